@@ -1,4 +1,4 @@
-"""Follows the README and the guide with a real binary, and checks every link between pages."""
+"""Follows the README and the guide with a real binary, and checks all links and generated pages."""
 
 import os
 import re
@@ -8,6 +8,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+
+import reference
 
 # These wait for a person, so only their arguments are checked.
 WAITS = re.compile(r"skillhost (serve|chat|answer)\b[^#]*")
@@ -76,7 +78,14 @@ def broken_links(page: Path) -> Iterator[str]:
             yield f"the link {link} leads nowhere"
 
 
+def stale_pages(binary: Path) -> Iterator[str]:
+    for page, text in reference.pages(binary).items():
+        if not page.exists() or page.read_text(encoding="utf-8") != text:
+            yield f"{page} differs from what the program says. To regenerate it: {reference.REGENERATE}"
+
+
 def faults(binary: Path) -> Iterator[str]:
+    yield from stale_pages(binary)
     for page in [*Path().glob("*.md"), *Path("docs").rglob("*.md")]:
         yield from (f"{page}: {it}" for it in broken_links(page))
     for page in [Path("README.md"), *Path("docs/guide").glob("*.md")]:
