@@ -1,13 +1,12 @@
 //! A decoder of the Llama kind: from tokens to the scores of the next one.
 
-use candle_core::{DType, Device, Tensor};
 use rayon::prelude::*;
 
 use super::config::Config;
 use crate::engine::attention::Attention;
-use crate::engine::kernels;
 use crate::engine::matrix::Matrix;
 use crate::engine::weights::Weights;
+use crate::engine::{Rows, kernels};
 use crate::error::Result;
 
 /// Tokens that are read at once. It bounds memory, and the wait for a cancellation.
@@ -97,13 +96,13 @@ impl Decoder {
                 if cancelled() {
                     return Ok(None);
                 }
-                last = Some(self.read(chunk, cache)?.narrow(0, chunk.len() - 1, 1)?);
+                last = Some(self.read(chunk, cache)?.part(chunk.len() - 1..chunk.len()));
             }
-            last.map(|last| self.score(&last)).transpose()
+            Ok(last.map(|last| self.score(&last)))
         })
     }
 
-    fn read(&self, tokens: &[u32], cache: &mut Cache) -> Result<Tensor> {
+    fn read(&self, tokens: &[u32], cache: &mut Cache) -> Result<Rows> {
         let start = cache.tokens.len();
         let angles = (start..start + tokens.len()).map(|position| {
             let angles = self
@@ -113,48 +112,47 @@ impl Decoder {
             angles.map(f32::sin_cos).collect()
         });
         let angles: Vec<_> = angles.collect();
-        let words = self.words.columns(tokens)?;
-        let x = Tensor::zeros(words.shape(), DType::F32, &Device::Cpu)?;
-        kernels::add_scaled(&x, &words, self.config.embedding_multiplier.unwrap_or(1.0))?;
+        let mut x = self.words.columns(tokens)?;
+        let multiplier = self.config.embedding_multiplier.unwrap_or(1.0);
+        x.values.iter_mut().for_each(|value| *value *= multiplier);
 
         let epsilon = self.config.rms_norm_eps;
         let residual = self.config.residual_multiplier.unwrap_or(1.0);
         for (layer, attention) in self.layers.iter().zip(&mut cache.layers) {
-            let input = self.normalised(&x, &layer.attention_norm)?;
-            let placed = |linear: &Linear, norm: &Option<Vec<f32>>| -> Result<Tensor> {
-                let heads = linear.apply(&input)?;
+            let input = self.normalised(&x, &layer.attention_norm);
+            let placed = |linear: &Linear, norm: &Option<Vec<f32>>| {
+                let mut heads = linear.apply(&input);
                 if let Some(norm) = norm {
-                    kernels::rms_normalise(&heads, norm, epsilon)?;
+                    kernels::rms_normalise(&mut heads, norm, epsilon);
                 }
-                kernels::rotate(&heads, &angles)?;
-                Ok(heads)
+                kernels::rotate(&mut heads, &angles);
+                heads
             };
-            let query = placed(&layer.query, &layer.query_norm)?;
-            let key = placed(&layer.key, &layer.key_norm)?;
-            let mixed = attention.attend(start, [&query, &key, &layer.value.apply(&input)?])?;
-            kernels::add_scaled(&x, &layer.output.apply(&mixed)?, residual)?;
+            let query = placed(&layer.query, &layer.query_norm);
+            let key = placed(&layer.key, &layer.key_norm);
+            let mixed = attention.attend(start, [&query, &key, &layer.value.apply(&input)]);
+            kernels::add_scaled(&mut x, &layer.output.apply(&mixed), residual);
 
-            let input = self.normalised(&x, &layer.inner_norm)?;
-            let inner = layer.up.apply(&input)?;
-            kernels::gate(&inner, &layer.gate.apply(&input)?)?;
-            kernels::add_scaled(&x, &layer.down.apply(&inner)?, residual)?;
+            let input = self.normalised(&x, &layer.inner_norm);
+            let mut inner = layer.up.apply(&input);
+            kernels::gate(&mut inner, &layer.gate.apply(&input));
+            kernels::add_scaled(&mut x, &layer.down.apply(&inner), residual);
         }
         cache.tokens.extend(tokens);
         Ok(x)
     }
 
-    fn normalised(&self, x: &Tensor, weight: &[f32]) -> Result<Tensor> {
-        let x = x.force_contiguous()?;
-        kernels::rms_normalise(&x, weight, self.config.rms_norm_eps)?;
-        Ok(x)
+    fn normalised(&self, x: &Rows, weight: &[f32]) -> Rows {
+        let mut x = x.clone();
+        kernels::rms_normalise(&mut x, weight, self.config.rms_norm_eps);
+        x
     }
 
-    fn score(&self, x: &Tensor) -> Result<Vec<f32>> {
+    fn score(&self, x: &Rows) -> Vec<f32> {
         let head = self.head.as_ref().unwrap_or(&self.words);
-        let logits = head.apply(&self.normalised(x, &self.norm)?)?;
-        let logits: Vec<f32> = logits.flatten_all()?.to_vec1()?;
+        let logits = head.apply(&self.normalised(x, &self.norm)).values;
         let scaling = self.config.logits_scaling.unwrap_or(1.0);
-        Ok(logits.into_iter().map(|logit| logit / scaling).collect())
+        logits.into_iter().map(|logit| logit / scaling).collect()
     }
 }
 
@@ -221,11 +219,11 @@ impl Layer {
 }
 
 impl Linear {
-    fn apply(&self, x: &Tensor) -> Result<Tensor> {
-        let product = self.weight.apply(x)?;
+    fn apply(&self, x: &Rows) -> Rows {
+        let mut product = self.weight.apply(x);
         if let Some(bias) = &self.bias {
-            kernels::add_bias(&product, bias)?;
+            kernels::add_bias(&mut product, bias);
         }
-        Ok(product)
+        product
     }
 }

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use candle_core::Tensor;
-
 use super::config::Architecture;
+use crate::engine::Rows;
 use crate::engine::attention::Attention;
 use crate::engine::kernels::{self, Norm};
 use crate::engine::matrix::Matrix;
@@ -60,7 +59,7 @@ impl Encoder {
     }
 
     /// For each text, a matrix with a row for each token. No text may be without tokens.
-    pub(super) fn encode(&self, texts: &[Vec<u32>]) -> Result<Vec<Tensor>> {
+    pub(super) fn encode(&self, texts: &[Vec<u32>]) -> Result<Vec<Rows>> {
         let mut end = 0;
         let spans = texts.iter().map(|text| {
             end += text.len();
@@ -74,14 +73,11 @@ impl Encoder {
         let positions = self
             .positions
             .rows(texts.iter().flat_map(|text| self.positions_of(text)))?;
-        kernels::add_and_normalise(&x, &self.token_type, &positions, &self.norm)?;
+        kernels::add_and_normalise(&mut x, &self.token_type, &positions, &self.norm);
         for layer in &self.layers {
-            x = layer.apply(&x, &spans, self.heads)?;
+            x = layer.apply(&x, &spans, self.heads);
         }
-        spans
-            .iter()
-            .map(|span| Ok(x.narrow(0, span.start, span.len())?))
-            .collect()
+        Ok(spans.into_iter().map(|span| x.part(span)).collect())
     }
 
     fn positions_of(&self, text: &[u32]) -> impl Iterator<Item = usize> {
@@ -128,41 +124,42 @@ impl Layer {
         })
     }
 
-    fn apply(&self, input: &Tensor, spans: &[Range<usize>], heads: usize) -> Result<Tensor> {
-        let mixed = self.attend(input, spans, heads)?;
-        let attended = self.attention_output.weight.apply(&mixed)?;
+    fn apply(&self, input: &Rows, spans: &[Range<usize>], heads: usize) -> Rows {
+        let mixed = self.attend(input, spans, heads);
+        let mut attended = self.attention_output.weight.apply(&mixed);
         kernels::add_and_normalise(
-            &attended,
+            &mut attended,
             &self.attention_output.bias,
             input,
             &self.attention_norm,
-        )?;
-        let inner = self.intermediate.weight.apply(&attended)?;
-        kernels::add_bias_and_gelu(&inner, &self.intermediate.bias)?;
-        let output = self.output.weight.apply(&inner)?;
-        kernels::add_and_normalise(&output, &self.output.bias, &attended, &self.output_norm)?;
-        Ok(output)
+        );
+        let mut inner = self.intermediate.weight.apply(&attended);
+        kernels::add_bias_and_gelu(&mut inner, &self.intermediate.bias);
+        let mut output = self.output.weight.apply(&inner);
+        kernels::add_and_normalise(&mut output, &self.output.bias, &attended, &self.output_norm);
+        output
     }
 
     /// Each token attends to the tokens of its own text.
-    fn attend(&self, input: &Tensor, spans: &[Range<usize>], heads: usize) -> Result<Tensor> {
+    fn attend(&self, input: &Rows, spans: &[Range<usize>], heads: usize) -> Rows {
         let project = |linear: &Linear| {
-            let projected = linear.weight.apply(input)?;
-            kernels::add_bias(&projected, &linear.bias).map(|()| projected)
+            let mut projected = linear.weight.apply(input);
+            kernels::add_bias(&mut projected, &linear.bias);
+            projected
         };
         let (query, key, value) = (
-            project(&self.query)?,
-            project(&self.key)?,
-            project(&self.value)?,
+            project(&self.query),
+            project(&self.key),
+            project(&self.value),
         );
-        let scale = ((input.dim(1)? / heads) as f32).sqrt().recip();
+        let scale = ((input.width / heads) as f32).sqrt().recip();
         let mut attention = Attention::new(heads, scale, false);
-        let mut mixed = Vec::with_capacity(spans.len());
+        let mut values = Vec::with_capacity(input.values.len());
         for span in spans {
-            let own = |all: &Tensor| all.narrow(0, span.start, span.len());
-            mixed.push(attention.attend(0, [&own(&query)?, &own(&key)?, &own(&value)?])?);
+            let own = [&query, &key, &value].map(|all| all.part(span.clone()));
+            values.extend(attention.attend(0, own.each_ref()).values);
         }
-        Ok(Tensor::cat(&mixed, 0)?)
+        Rows { values, ..*input }
     }
 }
 

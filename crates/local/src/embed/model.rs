@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use candle_core::Tensor;
 use tokenizers::{Tokenizer, TruncationParams};
 
 use super::config::{Architecture, Pooling, Recipe};
 use super::encoder::Encoder;
+use crate::engine::Rows;
 use crate::engine::weights::Weights;
 use crate::error::{Error, Result};
 use crate::files::{Files, json_bytes};
@@ -88,14 +88,14 @@ impl Model {
         Ok(())
     }
 
-    fn pool(&self, tokens: &Tensor) -> Result<Vec<f32>> {
+    fn pool(&self, tokens: &Rows) -> Result<Vec<f32>> {
         let join: fn(f32, f32) -> f32 = match self.recipe.pooling {
             Pooling::Cls => |first, _| first,
             // The sum has the direction of the mean.
             Pooling::Mean => |sum, value| sum + value,
             Pooling::Max => f32::max,
         };
-        let values: Vec<f32> = tokens.flatten_all()?.to_vec1()?;
+        let values = &tokens.values;
         let mut vector = values[..self.width].to_vec();
         for row in values.chunks_exact(self.width).skip(1) {
             for (pooled, &value) in vector.iter_mut().zip(row) {

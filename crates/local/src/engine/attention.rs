@@ -1,10 +1,9 @@
 //! Attention over the keys and values of one sequence.
 
-use candle_core::{Device, Result, Tensor};
 use rayon::prelude::*;
 
 use super::matrix::Matrix;
-use super::{kernels, with_floats};
+use super::{Rows, kernels};
 
 /// Several heads of the query may share one head of keys and values.
 #[derive(Clone)]
@@ -32,33 +31,23 @@ impl Attention {
     }
 
     /// Takes tokens that follow the first `start` of those it has seen, and forgets the others.
-    pub(crate) fn attend(
-        &mut self,
-        start: usize,
-        [query, key, value]: [&Tensor; 3],
-    ) -> Result<Tensor> {
-        let (tokens, width) = query.dims2()?;
+    pub(crate) fn attend(&mut self, start: usize, [query, key, value]: [&Rows; 3]) -> Rows {
+        let (tokens, width) = (query.count(), query.width);
         let count = self.heads.len();
-        let (group, head_width) = (width / count, key.dim(1)? / count);
+        let (group, head_width) = (width / count, key.width / count);
         let (scale, causal) = (self.scale, self.causal);
         let mixed = self.heads.par_iter_mut().enumerate().map(|(index, head)| {
-            let own = |x| {
-                with_floats(x, |x| {
-                    let parts = x.chunks_exact(x.len() / tokens / count);
-                    parts
-                        .skip(index)
-                        .step_by(count)
-                        .collect::<Vec<_>>()
-                        .concat()
-                })
+            let own = |x: &Rows| {
+                let parts = x.values.chunks_exact(x.width / count);
+                Vec::from_iter(parts.skip(index).step_by(count)).concat()
             };
-            let (keys, values) = (own(key)?, own(value)?);
+            let (keys, values) = (own(key), own(value));
             let rows = keys.chunks(head_width).zip(values.chunks(head_width));
             for (position, (key, value)) in (start..).zip(rows) {
                 head.keys.end_with_column(position, key);
                 head.values.end_with_row(position, value);
             }
-            let mut scores = head.keys.product(&own(query)?);
+            let mut scores = head.keys.product(&own(query));
             kernels::softmax(&mut scores, start + tokens, scale, |row| {
                 start
                     + if causal {
@@ -67,15 +56,15 @@ impl Attention {
                         tokens
                     }
             });
-            Ok(head.values.product(&scores))
+            head.values.product(&scores)
         });
-        let mixed: Vec<_> = mixed.collect::<Result<_>>()?;
-        let mut output = Vec::with_capacity(tokens * width);
+        let mixed: Vec<_> = mixed.collect();
+        let mut values = Vec::with_capacity(tokens * width);
         for token in 0..tokens {
             for head in &mixed {
-                output.extend_from_slice(&head[token * group..][..group]);
+                values.extend_from_slice(&head[token * group..][..group]);
             }
         }
-        Tensor::from_vec(output, (tokens, width), &Device::Cpu)
+        Rows { values, width }
     }
 }

@@ -1,10 +1,6 @@
 //! The steps between matrix products, fused, in place, and written so that they vectorise.
-//!
-//! candle's own take one number at a time and allocate for every step.
 
-use candle_core::{CpuStorage, InplaceOp1, Layout, Result, Tensor, bail};
-
-use super::with_floats;
+use super::Rows;
 
 /// Floats in the widest register. Sums keep this many partial results.
 const LANES: usize = 16;
@@ -15,7 +11,7 @@ pub(crate) struct Norm {
     pub(crate) epsilon: f32,
 }
 
-pub(crate) fn add_bias(x: &Tensor, bias: &[f32]) -> Result<()> {
+pub(crate) fn add_bias(x: &mut Rows, bias: &[f32]) {
     each_row(
         x,
         #[inline(always)]
@@ -23,7 +19,7 @@ pub(crate) fn add_bias(x: &Tensor, bias: &[f32]) -> Result<()> {
     )
 }
 
-pub(crate) fn add_bias_and_gelu(x: &Tensor, bias: &[f32]) -> Result<()> {
+pub(crate) fn add_bias_and_gelu(x: &mut Rows, bias: &[f32]) {
     each_row(
         x,
         #[inline(always)]
@@ -36,12 +32,7 @@ pub(crate) fn add_bias_and_gelu(x: &Tensor, bias: &[f32]) -> Result<()> {
 }
 
 /// Sets `x` to the layer norm of `x + bias + residual`.
-pub(crate) fn add_and_normalise(
-    x: &Tensor,
-    bias: &[f32],
-    residual: &Tensor,
-    norm: &Norm,
-) -> Result<()> {
+pub(crate) fn add_and_normalise(x: &mut Rows, bias: &[f32], residual: &Rows, norm: &Norm) {
     each_row_with(
         x,
         residual,
@@ -61,7 +52,7 @@ pub(crate) fn add_and_normalise(
 }
 
 /// Adds `other` times `scale` to `x`.
-pub(crate) fn add_scaled(x: &Tensor, other: &Tensor, scale: f32) -> Result<()> {
+pub(crate) fn add_scaled(x: &mut Rows, other: &Rows, scale: f32) {
     each_row_with(
         x,
         other,
@@ -75,7 +66,7 @@ pub(crate) fn add_scaled(x: &Tensor, other: &Tensor, scale: f32) -> Result<()> {
 }
 
 /// Sets each run of as many numbers as `weight` has to its RMS norm.
-pub(crate) fn rms_normalise(x: &Tensor, weight: &[f32], epsilon: f32) -> Result<()> {
+pub(crate) fn rms_normalise(x: &mut Rows, weight: &[f32], epsilon: f32) {
     each_row(
         x,
         #[inline(always)]
@@ -92,7 +83,7 @@ pub(crate) fn rms_normalise(x: &Tensor, weight: &[f32], epsilon: f32) -> Result<
 }
 
 /// Sets `x` to `x * silu(gate)`.
-pub(crate) fn gate(x: &Tensor, gate: &Tensor) -> Result<()> {
+pub(crate) fn gate(x: &mut Rows, gate: &Rows) {
     each_row_with(
         x,
         gate,
@@ -107,7 +98,7 @@ pub(crate) fn gate(x: &Tensor, gate: &Tensor) -> Result<()> {
 }
 
 /// Turns the two halves of each head against each other, by the row's sines and cosines.
-pub(crate) fn rotate(x: &Tensor, angles: &[Vec<(f32, f32)>]) -> Result<()> {
+pub(crate) fn rotate(x: &mut Rows, angles: &[Vec<(f32, f32)>]) {
     each_row(
         x,
         #[inline(always)]
@@ -149,44 +140,24 @@ pub(super) fn softmax(x: &mut [f32], width: usize, scale: f32, visible: impl Fn(
     );
 }
 
-fn each_row_with(x: &Tensor, other: &Tensor, step: impl Fn(&mut [f32], &[f32])) -> Result<()> {
-    with_floats(other, |other| {
-        each_row(
-            x,
-            #[inline(always)]
-            |index, row| step(row, &other[index * row.len()..]),
-        )
-    })?
+fn each_row_with(x: &mut Rows, other: &Rows, step: impl Fn(&mut [f32], &[f32])) {
+    each_row(
+        x,
+        #[inline(always)]
+        |index, row| step(row, &other.values[index * row.len()..]),
+    )
 }
 
 /// Runs `step` with the widest instructions that this CPU has. Only inlined code gets them.
-fn each_row(x: &Tensor, step: impl Fn(usize, &mut [f32])) -> Result<()> {
-    struct EachRow<F>(F);
-
-    impl<F: Fn(usize, &mut [f32])> InplaceOp1 for EachRow<F> {
-        fn name(&self) -> &'static str {
-            "each-row"
-        }
-
-        fn cpu_fwd(&self, storage: &mut CpuStorage, layout: &Layout) -> Result<()> {
-            let (CpuStorage::F32(values), Some((start, end)), Some(&width @ 1..)) =
-                (storage, layout.contiguous_offsets(), layout.dims().last())
-            else {
-                bail!("expected rows of contiguous floats");
-            };
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    for (index, row) in values[start..end].chunks_exact_mut(width).enumerate() {
-                        self.0(index, row);
-                    }
-                },
-            );
-            Ok(())
-        }
-    }
-
-    x.inplace_op1(&EachRow(step))
+fn each_row(x: &mut Rows, step: impl Fn(usize, &mut [f32])) {
+    pulp::Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (index, row) in x.values.chunks_exact_mut(x.width).enumerate() {
+                step(index, row);
+            }
+        },
+    );
 }
 
 #[inline(always)]

@@ -1,15 +1,14 @@
 //! The right side of a matrix product, laid out in the order in which the product reads it.
 //!
-//! candle's own product takes no BF16, which doubles the memory that each token must pass through,
-//! and on Linux it reads /proc/cpuinfo at every call.
+//! It keeps BF16 weights as they are, which halves the memory that each token must pass through.
 
 use std::array;
 
-use candle_core::{Device, Result, Tensor, bail};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::with_floats;
+use super::Rows;
+use crate::error::{Error, Result};
 
 /// The columns of a panel, which is one thread's unit of work.
 pub(super) const PANEL: usize = 32;
@@ -90,7 +89,7 @@ impl Matrix {
     }
 
     /// A row for each of these columns.
-    pub(crate) fn columns(&self, indexes: &[u32]) -> Result<Tensor> {
+    pub(crate) fn columns(&self, indexes: &[u32]) -> Result<Rows> {
         let mut values = Vec::with_capacity(indexes.len() * self.inputs);
         for &index in indexes {
             let i = index as usize % PANEL;
@@ -100,16 +99,25 @@ impl Matrix {
                     rows.iter()
                         .map(|row| f32::from_bits(row.0[i % HALF] >> (i / HALF * 16) << 16)),
                 ),
-                None => bail!("the weights have no token {index}"),
+                None => {
+                    return Err(Error::Internal(format!(
+                        "the weights have no token {index}"
+                    )));
+                }
             }
         }
-        Tensor::from_vec(values, (indexes.len(), self.inputs), &Device::Cpu)
+        Ok(Rows {
+            values,
+            width: self.inputs,
+        })
     }
 
     /// `x` times this matrix.
-    pub(crate) fn apply(&self, x: &Tensor) -> Result<Tensor> {
-        let product = with_floats(x, |x| self.product(x))?;
-        Tensor::from_vec(product, (x.dim(0)?, self.outputs), &Device::Cpu)
+    pub(crate) fn apply(&self, x: &Rows) -> Rows {
+        Rows {
+            values: self.product(&x.values),
+            width: self.outputs,
+        }
     }
 
     pub(super) fn product(&self, x: &[f32]) -> Vec<f32> {

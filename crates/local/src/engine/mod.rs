@@ -1,27 +1,26 @@
-//! What embedding and chat models share: weights, and the arithmetic on candle's tensors.
+//! What embedding and chat models share: weights, and the arithmetic on rows of floats.
 
 pub(crate) mod attention;
 pub(crate) mod kernels;
 pub(crate) mod matrix;
 pub(crate) mod weights;
 
-use candle_core::{CpuStorage, Storage, Tensor, bail};
+use std::ops::Range;
 
-use crate::error::Error;
-
-/// Gives `read` the tensor's numbers, without a copy.
-fn with_floats<T>(x: &Tensor, read: impl FnOnce(&[f32]) -> T) -> candle_core::Result<T> {
-    let (storage, layout) = x.storage_and_layout();
-    match (&*storage, layout.contiguous_offsets()) {
-        (Storage::Cpu(CpuStorage::F32(values)), Some((start, end))) => {
-            Ok(read(&values[start..end]))
-        }
-        _ => bail!("expected contiguous floats"),
-    }
+/// A row of numbers for each token, end to end.
+#[derive(Clone)]
+pub(crate) struct Rows {
+    pub(crate) values: Vec<f32>,
+    pub(crate) width: usize,
 }
 
-impl From<candle_core::Error> for Error {
-    fn from(error: candle_core::Error) -> Self {
-        Self::Internal(error.to_string())
+impl Rows {
+    pub(crate) fn count(&self) -> usize {
+        self.values.len() / self.width
+    }
+
+    pub(crate) fn part(&self, rows: Range<usize>) -> Self {
+        let values = self.values[rows.start * self.width..rows.end * self.width].to_vec();
+        Self { values, ..*self }
     }
 }

@@ -6,10 +6,12 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use candle_core::{DType, Device, Tensor};
+use half::{bf16, f16};
+use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 use serde::Deserialize;
 
+use super::Rows;
 use super::matrix::{Matrix, PANEL};
 use crate::error::{Error, Result};
 use crate::files::{Files, is_plain_path, read_json};
@@ -31,7 +33,7 @@ struct Shard {
 /// A matrix as the file has it. Rows become `f32` when they are used.
 pub(crate) struct Table {
     bytes: Vec<u8>,
-    dtype: DType,
+    dtype: Dtype,
     width: usize,
 }
 
@@ -40,7 +42,7 @@ struct Reader<'a> {
     name: &'a str,
     path: &'a Path,
     file: File,
-    dtype: DType,
+    dtype: Dtype,
 }
 
 impl Shard {
@@ -123,8 +125,7 @@ impl Weights {
                     "its weights do not fit its config.json: they have no {name} of shape {shape:?}"
                 ))
             })?;
-        let Ok(dtype @ (DType::F32 | DType::F16 | DType::BF16)) = DType::try_from(info.dtype)
-        else {
+        let dtype @ (Dtype::F32 | Dtype::F16 | Dtype::BF16) = info.dtype else {
             return Err(Error::Unsupported(format!(
                 "its weights are {}; F32, F16 and BF16 are supported",
                 info.dtype
@@ -144,7 +145,7 @@ impl Weights {
 
     pub(crate) fn table(&self, name: &str, shape: &[usize]) -> Result<Table> {
         let mut reader = self.reader(name, shape)?;
-        let mut bytes = vec![0; shape.iter().product::<usize>() * reader.dtype.size_in_bytes()];
+        let mut bytes = vec![0; shape.iter().product::<usize>() * reader.dtype.bitsize() / 8];
         reader.fill(&mut bytes)?;
         Ok(Table {
             bytes,
@@ -155,7 +156,7 @@ impl Weights {
 
     pub(crate) fn floats(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let table = self.table(name, shape)?;
-        to_floats(&table.bytes, table.dtype)
+        Ok(to_floats(&table.bytes, table.dtype))
     }
 
     /// The file has a row for each output. Only those in `used` are read.
@@ -166,18 +167,18 @@ impl Weights {
         used: Range<usize>,
     ) -> Result<Matrix> {
         let mut reader = self.reader(name, &[outputs, inputs])?;
-        let size = inputs * reader.dtype.size_in_bytes();
+        let size = inputs * reader.dtype.bitsize() / 8;
         let skip = SeekFrom::Current((used.start * size) as i64);
         reader.file.seek(skip).map_err(Error::io(reader.path))?;
         let (mut matrix, mut bytes) = (Matrix::default(), vec![0; PANEL * size]);
         for first in (0..used.len()).step_by(PANEL) {
             let count = PANEL.min(used.len() - first);
             reader.fill(&mut bytes[..count * size])?;
-            if reader.dtype == DType::BF16 {
+            if reader.dtype == Dtype::BF16 {
                 matrix.push_bf16(bytes.as_chunks().0, count);
                 continue;
             }
-            let columns = to_floats(&bytes[..count * size], reader.dtype)?;
+            let columns = to_floats(&bytes[..count * size], reader.dtype);
             for (index, column) in (first..).zip(columns.chunks_exact(inputs)) {
                 matrix.end_with_column(index, column);
             }
@@ -197,8 +198,8 @@ impl Reader<'_> {
             })
         };
         let finite = match self.dtype {
-            DType::BF16 => halves(0x7f80),
-            DType::F16 => halves(0x7c00),
+            Dtype::BF16 => halves(0x7f80),
+            Dtype::F16 => halves(0x7c00),
             _ => (bytes.as_chunks().0.iter()).fold(true, |all, &value| {
                 all & f32::from_le_bytes(value).is_finite()
             }),
@@ -214,8 +215,8 @@ impl Reader<'_> {
 }
 
 impl Table {
-    pub(crate) fn rows(&self, indexes: impl Iterator<Item = usize>) -> Result<Tensor> {
-        let size = self.width * self.dtype.size_in_bytes();
+    pub(crate) fn rows(&self, indexes: impl Iterator<Item = usize>) -> Result<Rows> {
+        let size = self.width * self.dtype.bitsize() / 8;
         let mut bytes = Vec::new();
         for index in indexes {
             let row = self.bytes.chunks_exact(size).nth(index);
@@ -223,39 +224,18 @@ impl Table {
                 Error::Unsupported("its tokenizer does not fit its weights".into())
             })?);
         }
-        let shape = (bytes.len() / size, self.width);
-        Ok(Tensor::from_vec(
-            to_floats(&bytes, self.dtype)?,
-            shape,
-            &Device::Cpu,
-        )?)
+        Ok(Rows {
+            values: to_floats(&bytes, self.dtype),
+            width: self.width,
+        })
     }
 }
 
-/// The two common types skip candle, which would copy them twice more.
-fn to_floats(bytes: &[u8], dtype: DType) -> Result<Vec<f32>> {
-    Ok(match dtype {
-        DType::F32 => bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|&value| f32::from_le_bytes(value))
-            .collect(),
-        DType::BF16 => {
-            let halves = bytes
-                .as_chunks()
-                .0
-                .iter()
-                .map(|&value| u16::from_le_bytes(value));
-            halves
-                .map(|high| f32::from_bits(u32::from(high) << 16))
-                .collect()
-        }
-        _ => {
-            let shape = [bytes.len() / dtype.size_in_bytes()];
-            Tensor::from_raw_buffer(bytes, dtype, &shape, &Device::Cpu)?
-                .to_dtype(DType::F32)?
-                .to_vec1()?
-        }
-    })
+fn to_floats(bytes: &[u8], dtype: Dtype) -> Vec<f32> {
+    let halves = bytes.as_chunks().0.iter().copied();
+    match dtype {
+        Dtype::BF16 => halves.map(|it| bf16::from_le_bytes(it).to_f32()).collect(),
+        Dtype::F16 => halves.map(|it| f16::from_le_bytes(it).to_f32()).collect(),
+        _ => Vec::from_iter(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes)),
+    }
 }
