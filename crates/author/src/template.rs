@@ -1,10 +1,11 @@
 //! New skills, from the files in `templates/`.
 
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use skillhost::SkillKind;
+use skillhost_system::modes;
 
 use crate::AuthorError;
 
@@ -60,12 +61,10 @@ fn is_valid(name: &str) -> bool {
 
 fn write(path: &Path, text: &str) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut options = OpenOptions::new();
-    options.write(true).create_new(true);
     // Other programs start a script by its run bit.
-    #[cfg(unix)]
-    if text.starts_with("#!") {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o777);
-    }
-    options.open(path)?.write_all(text.as_bytes())
+    let mut options = modes::writing(if text.starts_with("#!") { 0o777 } else { 0o666 });
+    options
+        .create_new(true)
+        .open(path)?
+        .write_all(text.as_bytes())
 }

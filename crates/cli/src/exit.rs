@@ -70,24 +70,6 @@ pub async fn interrupt() {
     }
 }
 
-/// Ends when a server is told to stop. It listens from the moment of this call.
-pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        Ok(async move {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-        })
-    }
-    #[cfg(not(unix))]
-    Ok(interrupt())
-}
-
 /// Carries out a run, which Ctrl-C stops.
 pub async fn until_interrupted(run: Underway) -> Ended {
     let (live, mut run) = (run.live(), run.into_future());

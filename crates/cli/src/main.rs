@@ -3,6 +3,7 @@
 mod args;
 mod command_line;
 mod commands;
+mod config_file;
 mod exit;
 mod listen;
 mod setup;
@@ -17,6 +18,11 @@ use commands::{agent, call, chat, choose, doctor, grants, inspect, install, mcp,
 use exit::Outcome;
 
 fn main() -> ExitCode {
+    let ended = skillhost_system::process::with_usual_stack(start);
+    ended.unwrap_or_else(|error| exit::conclude(Err(error.into())))
+}
+
+fn start() -> ExitCode {
     let cli = Cli::parse();
     terminal::start_log();
     if matches!(

@@ -11,6 +11,7 @@ use skillhost::{
     Agent, Approvals, Config, Conversation, ConversationBuilder, Diagnostic, Host, Severity,
     ToolMode,
 };
+use skillhost_system::RealPath;
 
 use crate::args::{AgentFlags, ApprovalsFlag, CodeFlags, Global, GrantFlags, ToolModeFlag};
 use crate::exit::WrongUse;
@@ -55,9 +56,7 @@ fn own_command(global: &Global) -> Option<String> {
         }
     }
     let program = env::current_exe().ok()?;
-    let on_path = which::which("skillhost")
-        .ok()
-        .and_then(|it| it.canonicalize().ok());
+    let on_path = which::which("skillhost").ok().and_then(|it| it.real().ok());
     words.push(match on_path == Some(program.clone()) {
         true => "skillhost".into(),
         false => quoted(&program)?,

@@ -1,5 +1,5 @@
-// Loads one handler.js and runs its calls. The host is on descriptor 3, one JSON message a line;
-// src/local/handler/protocol.rs defines them.
+// Loads one handler.js and runs its calls. The host is on descriptor 3 or, on Windows, on two pipes. Each
+// line is a JSON message, as src/local/handler/protocol.rs defines it.
 "use strict";
 
 const { AsyncLocalStorage } = require("node:async_hooks");
@@ -22,7 +22,9 @@ const OPEN_QUESTIONS = 16;
 const EXPECTED_SHAPE = 'module.exports.runtime = { handler: async function (args) { return "text"; } };';
 
 const entryFile = /** @type {string} */ (process.argv[2]);
-const channel = new net.Socket({ fd: 3 });
+const pipes = process.env.SKILLHOST_CHANNEL;
+const channel = pipes ? net.connect(`${pipes}-in`, () => channel.write("\n")) : new net.Socket({ fd: 3 });
+const toHost = pipes ? fs.openSync(`${pipes}-out`, "r+") : 3;
 /** @type {AsyncLocalStorage<Call>} */
 const currentCall = new AsyncLocalStorage();
 /** @type {Set<Call>} */
@@ -46,7 +48,7 @@ function send(message) {
   if (line.length > LINE_BYTES) throw new RangeError("This is too large to show to the user (over 1 MB).");
   for (let sent = 0; sent < line.length; ) {
     try {
-      sent += fs.writeSync(3, line, sent);
+      sent += fs.writeSync(toHost, line, sent);
     } catch (error) {
       if (/** @type {NodeJS.ErrnoException} */ (error).code !== "EAGAIN") process.exit(1);
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);

@@ -1,5 +1,5 @@
-// Preloaded into every confined Node process. It is a convenience, not a guard: the sandbox itself
-// takes each connection to the host.
+// Preloaded into every confined Node process. It is a convenience, not a guard: code that goes
+// around it has no more network than before.
 "use strict";
 
 const fs = require("node:fs");
@@ -12,6 +12,8 @@ const certificateFile = process.env.SKILLHOST_CA_CERTS;
 
 // Libraries such as axios would send the proxy https:// URLs in the clear.
 for (const name of PROXY_VARIABLES) delete process.env[name];
+// On Linux the sandbox itself takes each connection to the host.
+if (process.env.SKILLHOST_PROXY) require("./tunnel.cjs")(process.env.SKILLHOST_PROXY, PROXY_VARIABLES);
 
 const connect = /** @type {Function} */ (net.Socket.prototype.connect);
 let connectedBefore = false;

@@ -6,8 +6,9 @@ They come last, and nothing in them runs unless it is imported: no .pth file, an
 import os
 import site
 import sys
+import sysconfig
 
 site.ENABLE_USER_SITE = False
-_packages = f"lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
+_layout = "nt" if os.name == "nt" else "posix_prefix"
 for _environment in filter(None, os.environ.get("SKILLHOST_PYTHONS", "").split(os.pathsep)):
-    sys.path.append(os.path.join(_environment, _packages))
+    sys.path.append(sysconfig.get_path("purelib", _layout, {"base": _environment}))

@@ -1,12 +1,15 @@
 //! The folders that are kept for skills.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 use std::sync::OnceLock;
 
-use cap_std::fs::{Dir, Permissions, PermissionsExt};
+use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
+use skillhost_system::RealPath;
+use skillhost_system::files::FolderLock;
+use skillhost_system::modes::{self, create_private_folder};
 use tempfile::TempDir;
 
 use crate::error::FolderError;
@@ -20,7 +23,7 @@ pub struct Folders {
     packages_from: Option<PathBuf>,
     temporary: OnceLock<TempDir>,
     /// Holds the temporary files of its conversations, and is locked while this lives.
-    scratch: OnceLock<(Removed, File)>,
+    scratch: OnceLock<(Removed, FolderLock)>,
 }
 
 impl Folders {
@@ -81,7 +84,7 @@ impl Folders {
         };
         let folder = Removed(private_temp_dir("", &parent.0)?.keep());
         for part in ["home", "tmp"].map(|name| folder.0.join(name)) {
-            (private_folder().create(&part)).map_err(FolderError::at(part))?;
+            create_private_folder(&part).map_err(FolderError::at(part))?;
         }
         Ok(folder)
     }
@@ -126,7 +129,7 @@ impl Folders {
             None => std::env::temp_dir(),
         };
         let fresh = private_temp_dir("workspace-", &parent)?.keep();
-        fresh.canonicalize().map_err(FolderError::at(fresh))
+        fresh.real().map_err(FolderError::at(fresh))
     }
 
     fn root(&self) -> Result<&Path, FolderError> {
@@ -142,15 +145,15 @@ impl Folders {
 }
 
 /// Makes and locks a folder in `all`, and removes those whose hosts were killed.
-fn claim_in(all: &Path) -> io::Result<(Removed, File)> {
+fn claim_in(all: &Path) -> io::Result<(Removed, FolderLock)> {
     // Else a folder could be found between its making and its locking.
-    let alone = File::open(all)?;
+    let alone = FolderLock::open(all)?;
     alone.lock()?;
-    let is_left = |path: &PathBuf| File::open(path).is_ok_and(|it| it.try_lock().is_ok());
+    let is_left = |path: &PathBuf| FolderLock::open(path).is_ok_and(|it| it.try_lock().is_ok());
     let found = fs::read_dir(all)?.flatten().map(|entry| entry.path());
     let left: Vec<_> = found.filter(is_left).map(Removed).collect();
     let folder = Removed(tempfile::Builder::new().prefix("").tempdir_in(all)?.keep());
-    let lock = File::open(&folder.0)?;
+    let lock = FolderLock::open(&folder.0)?;
     lock.lock()?;
     drop((alone, left));
     Ok((folder, lock))
@@ -158,23 +161,13 @@ fn claim_in(all: &Path) -> io::Result<(Removed, File)> {
 
 /// Makes a folder that only the user can open, and returns its real path.
 pub fn create(folder: &Path) -> Result<PathBuf, FolderError> {
-    let made = private_folder().recursive(true).create(folder);
-    made.and_then(|()| folder.canonicalize())
+    let made = create_private_folder(folder);
+    made.and_then(|()| folder.real())
         .map_err(FolderError::at(folder))
 }
 
-fn private_folder() -> DirBuilder {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder
-}
-
 fn private_temp_dir(prefix: &str, parent: &Path) -> Result<TempDir, FolderError> {
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder
+    modes::temporary(0o700)
         .prefix(prefix)
         .tempdir_in(parent)
         .map_err(FolderError::at(parent))
@@ -200,7 +193,7 @@ pub fn remove(path: &Path) {
     // Some tools, such as Go, leave folders that their owner may not write.
     let mut folders = vec![PathBuf::from(".")];
     while let Some(folder) = folders.pop() {
-        let _ = root.set_permissions(&folder, Permissions::from_mode(0o700));
+        let _ = modes::set_in(&root, &folder, 0o700);
         let entries = root.read_dir(&folder).into_iter().flatten().flatten();
         let inner = entries.filter(|entry| entry.file_type().is_ok_and(|it| it.is_dir()));
         folders.extend(inner.map(|entry| folder.join(entry.file_name())));
@@ -212,7 +205,7 @@ pub fn remove(path: &Path) {
 pub fn real(path: &Path) -> PathBuf {
     let path = path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let resolved = path.ancestors().find_map(|existing| {
-        let mut real = existing.canonicalize().ok()?;
+        let mut real = existing.real().ok()?;
         real.extend(path.strip_prefix(existing).ok()?);
         Some(real)
     });
@@ -221,7 +214,7 @@ pub fn real(path: &Path) -> PathBuf {
 
 /// Whether the user's home folder is at or inside `path`.
 pub fn holds_home(path: &Path) -> bool {
-    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    let home = std::env::home_dir().and_then(|home| home.real().ok());
     let real = real(path);
     real.parent().is_none() || home.is_some_and(|home| home.starts_with(real))
 }

@@ -5,6 +5,7 @@ use std::{fmt, io};
 
 use serde::{Deserialize, Serialize, Serializer};
 use skillhost_sandbox::NetRule;
+use skillhost_system::RealPath;
 
 use crate::folders::real;
 use crate::text::shell_word;
@@ -130,7 +131,7 @@ impl Grant {
             grant: self.clone(),
             reason,
         };
-        let real = self.path().map(|path| match path.canonicalize() {
+        let real = self.path().map(|path| match path.real() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 let real = real(path);
                 let climbs = real.components().any(|part| part == Component::ParentDir);

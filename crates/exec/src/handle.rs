@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, Metadata, OpenOptions};
+use skillhost_system::paths::is_plain_name;
+use skillhost_system::{Mode, modes};
 
 /// An open folder. Its methods take paths from [`Handle::relative`], and follow no link in them.
 pub struct Handle {
@@ -37,7 +39,8 @@ impl Handle {
                 part => whole.push(part),
             }
         }
-        Some(whole.strip_prefix(&self.root).ok()?.to_owned())
+        let inside = whole.strip_prefix(&self.root).ok()?;
+        inside.iter().all(is_plain_name).then(|| inside.to_owned())
     }
 
     pub fn folder(&self, path: &Path) -> io::Result<Dir> {
@@ -102,14 +105,8 @@ impl Handle {
         let draft = format!(".skillhost-{:016x}", fastrand::u64(..));
         create_in(&dir, draft.as_ref(), |file| {
             if let Some(existing) = existing {
-                let mode = existing.permissions();
-                #[cfg(unix)]
-                let mode = {
-                    // New content must not inherit set-user-id.
-                    use cap_std::fs::{Permissions, PermissionsExt};
-                    Permissions::from_mode(mode.mode() & 0o777)
-                };
-                file.set_permissions(mode.into_std(file)?)?;
+                // New content must not inherit set-user-id.
+                modes::set(file, existing.mode() & 0o777)?;
             }
             io::copy(&mut content, file)?;
             file.sync_data()?;

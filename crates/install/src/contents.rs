@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use skillhost_system::Mode;
+use skillhost_system::modes::HAS_RUN_BITS;
+use skillhost_system::paths::with_slashes;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::InstallError;
@@ -20,9 +22,21 @@ const CODE_EXTENSIONS: [&str; 22] = [
 ];
 
 /// By path: `file:SHA256`, `exec:SHA256` with a run bit, `link:TARGET`, or `special`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Contents(BTreeMap<String, String>);
+
+impl PartialEq for Contents {
+    fn eq(&self, other: &Self) -> bool {
+        self.changes_to(other, "").is_empty()
+    }
+}
+
+/// Where files have no run bit, a lockfile from elsewhere still fits them.
+fn is_same(one: &str, other: &str) -> bool {
+    one == other
+        || !HAS_RUN_BITS && one.replacen("exec:", "file:", 1) == other.replacen("exec:", "file:", 1)
+}
 
 /// One file that differs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -82,7 +96,7 @@ impl Contents {
         let paths: BTreeSet<_> = self.0.keys().chain(now.0.keys()).collect();
         let compare = |path: &String| {
             let change = match (self.0.get(path), now.0.get(path)) {
-                (before, after) if before == after => return None,
+                (Some(before), Some(after)) if is_same(before, after) => return None,
                 (None, _) => ChangeKind::Added,
                 (_, None) => ChangeKind::Missing,
                 _ => ChangeKind::Changed,
@@ -147,11 +161,11 @@ pub(crate) fn files_in(folder: &Path) -> impl Iterator<Item = walkdir::Result<Di
 
 pub(crate) fn name_in(folder: &Path, entry: &DirEntry) -> String {
     let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-    path.to_string_lossy().into()
+    with_slashes(path)
 }
 
 pub(crate) fn is_runnable(metadata: &fs::Metadata) -> bool {
-    metadata.is_file() && metadata.permissions().mode() & 0o111 != 0
+    metadata.is_file() && metadata.is_runnable()
 }
 
 fn is_code(path: &str, runnable: bool) -> bool {
@@ -161,7 +175,10 @@ fn is_code(path: &str, runnable: bool) -> bool {
 
 fn describe(entry: &DirEntry) -> io::Result<String> {
     if entry.file_type().is_symlink() {
-        return Ok(format!("link:{}", fs::read_link(entry.path())?.display()));
+        return Ok(format!(
+            "link:{}",
+            with_slashes(&fs::read_link(entry.path())?)
+        ));
     }
     if !entry.file_type().is_file() {
         return Ok("special".into());

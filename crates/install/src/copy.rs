@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use skillhost_skills::LoadLimits;
+use skillhost_system::Mode;
+use skillhost_system::RealPath;
+use skillhost_system::paths::with_slashes;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::InstallError;
@@ -105,7 +107,7 @@ impl<'a> Copier<'a> {
             return Err(not_a_file(name));
         }
         let file = File::open(path).map_err(InstallError::io(path))?;
-        (self.tree).file(name, metadata.permissions().mode(), metadata.len(), file)
+        (self.tree).file(name, metadata.mode(), metadata.len(), file)
     }
 
     fn link_or_copy(
@@ -116,7 +118,7 @@ impl<'a> Copier<'a> {
         leave_out: &mut LeaveOut,
     ) -> Result<()> {
         let target = fs::read_link(path).map_err(InstallError::io(path))?;
-        let target = target.to_str().ok_or_else(|| not_utf8(&name))?.into();
+        let target = with_slashes(target.to_str().ok_or_else(|| not_utf8(&name))?.as_ref());
         let link = Link { name, target };
         if depth == 0
             && link
@@ -125,7 +127,7 @@ impl<'a> Copier<'a> {
         {
             return self.link(&link.name, &link.target);
         }
-        let real = path.canonicalize().ok();
+        let real = path.real().ok();
         let (Some(source), Some(real)) = (self.source, real) else {
             return Err(link.refusal());
         };

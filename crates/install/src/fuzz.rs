@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::io::{self, Cursor, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use flate2::{Compression, write::GzEncoder};
 use skillhost_skills::LoadLimits;
+use skillhost_system::Mode;
+use skillhost_system::RealPath;
 use tar::EntryType;
 use walkdir::WalkDir;
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
@@ -52,7 +53,7 @@ fn unpacks_safely(archive: &[u8]) -> bool {
     let mut limits = LoadLimits::default();
     (limits.unpacked_bytes, limits.unpacked_files) = (4096, 32);
     let scratch = tempfile::tempdir().expect("a temporary folder");
-    let top = scratch.path().canonicalize().expect("a real path");
+    let top = scratch.path().real().expect("a real path");
     let (file, root) = (top.join("archive"), top.join("a/b/c/root"));
     fs::write(&file, archive).expect("a written archive");
     let is_accepted = unpack(&file, &root, &limits).is_ok();
@@ -64,13 +65,13 @@ fn unpacks_safely(archive: &[u8]) -> bool {
         if path == file || root.starts_with(path) {
             continue;
         }
-        let end = path.canonicalize().unwrap_or(path.into());
+        let end = path.real().unwrap_or(path.into());
         assert!(end.starts_with(&root), "{path:?} leads to {end:?}");
         assert!(!entry.file_name().eq_ignore_ascii_case(".git"));
         entries += 1;
         if metadata.is_file() {
             bytes += metadata.len();
-            assert!(!is_accepted || metadata.permissions().mode() & 0o7002 == 0);
+            assert!(!is_accepted || metadata.mode() & 0o7002 == 0);
         }
     }
     assert!(entries <= limits.unpacked_files && bytes <= limits.unpacked_bytes + 1);

@@ -1,10 +1,12 @@
 //! Opens a place, and the operations that need no source.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, TryLockError};
 
 use skillhost_host::Host;
 use skillhost_skills::LoadLimits;
+use skillhost_system::files::FolderLock;
+use skillhost_system::modes::HAS_RUN_BITS;
 
 use crate::contents::Contents;
 use crate::error::{Result, refused};
@@ -24,7 +26,7 @@ pub struct Installer {
     pub(crate) front: Front,
     /// Dropped, and so cleared, before the lock is released.
     staging: BTreeMap<Shelf, Staging>,
-    _lock: File,
+    _lock: FolderLock,
 }
 
 impl Installer {
@@ -32,7 +34,7 @@ impl Installer {
     ///
     /// The host lends its store and state folder; it needs no skills.
     pub fn open(place: Place, host: Host, limits: LoadLimits, tell: impl Fn(&str)) -> Result<Self> {
-        let lock = File::open(&place.root).map_err(InstallError::io(&place.root))?;
+        let lock = FolderLock::open(&place.root).map_err(InstallError::io(&place.root))?;
         let locked = lock.try_lock().or_else(|error| match error {
             TryLockError::WouldBlock => {
                 tell("Waiting for another skillhost that is installing here.");
@@ -173,7 +175,8 @@ impl Installer {
                     .changes_to(&present.unwrap_or_default().tidied(), &prefix(name)),
             );
         }
-        if is_exact {
+        // A digest covers run bits.
+        if is_exact && HAS_RUN_BITS {
             let shared: Vec<_> = pin.shared.keys().map(|it| skills.join(it)).collect();
             let skill = skill_at(&report.path, id, &self.limits).await;
             if skill

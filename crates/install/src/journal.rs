@@ -3,13 +3,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use skillhost_host::{Host, Origin, Owner, Retired};
+use skillhost_system::files::{MetadataExt, exchange, full_link_metadata};
 
 use crate::error::Result;
 use crate::names::is_name;
@@ -141,7 +140,7 @@ impl Step {
                     let advice = format!("its staged copy is gone; delete {}", run.display());
                     return Err(io::Error::other(advice));
                 }
-                if renameat_with(CWD, &from, CWD, target, RenameFlags::EXCHANGE).is_ok() {
+                if exchange(&from, target).is_ok() {
                     return Ok(());
                 }
                 // Nothing is there yet, or this file system cannot exchange.
@@ -162,7 +161,7 @@ impl Step {
 }
 
 pub(crate) fn inode(path: &Path) -> Option<u64> {
-    fs::symlink_metadata(path).ok().map(|it| it.ino())
+    full_link_metadata(path).ok().map(|it| it.ino())
 }
 
 /// The draft has a fixed name, so that a repeat clears it away.

@@ -3,7 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, access};
+use skillhost_system::RealPath;
+use skillhost_system::modes::is_writable;
 
 use crate::error::{Result, refused};
 use crate::lockfile::Lockfile;
@@ -36,7 +37,7 @@ impl Places {
     /// `current` place and of the home join as they appear.
     pub fn new(folders: &[PathBuf], current: Option<Place>) -> Self {
         let are_named = current.is_none();
-        let folders = Vec::from_iter(folders.iter().rev().flat_map(|it| it.canonicalize()));
+        let folders = Vec::from_iter(folders.iter().rev().flat_map(|it| it.real()));
         let usual = current.map(|it| it.root).into_iter().chain(env::home_dir());
         let roots = folders.iter().filter_map(|folder| {
             let is_shelf = Shelf::BOTH.iter().any(|it| folder.ends_with(it.path()));
@@ -59,8 +60,7 @@ impl Places {
             let is_loaded = |named: &Vec<PathBuf>| {
                 named.iter().any(|it| private.starts_with(it)) && holds_skills_for_us(&place.root)
             };
-            self.named.as_ref().is_none_or(is_loaded)
-                && access(&place.root, Access::WRITE_OK).is_ok()
+            self.named.as_ref().is_none_or(is_loaded) && is_writable(&place.root)
         };
         self.all.iter().find(suits).cloned().ok_or_else(|| {
             refused!(

@@ -5,6 +5,8 @@ use std::path::Path;
 
 use skillhost_audit::{Audit, audit};
 use skillhost_skills::{Diagnostic, LoadLimits, Severity, Skill, is_material_folder};
+use skillhost_system::RealPath;
+use skillhost_system::modes;
 use tempfile::TempDir;
 
 use crate::contents::code_in;
@@ -53,7 +55,7 @@ impl Offered {
         let scratch = temporary_folder()?;
         let folder = scratch
             .path()
-            .canonicalize()
+            .real()
             .map_err(InstallError::io(scratch.path()))?;
         let mut offered = Self::fetch_into(source, &folder, limits, |_| false).await?;
         offered.scratch = Some(scratch);
@@ -272,8 +274,5 @@ fn indented(lines: &[String]) -> String {
 }
 
 fn temporary_folder() -> Result<TempDir> {
-    use std::os::unix::fs::PermissionsExt;
-    let private = std::fs::Permissions::from_mode(0o700);
-    (tempfile::Builder::new().permissions(private).tempdir())
-        .map_err(InstallError::io(std::env::temp_dir()))
+    (modes::temporary(0o700).tempdir()).map_err(InstallError::io(std::env::temp_dir()))
 }

@@ -1,12 +1,14 @@
 //! `pack`: a skill as a zip archive that is the same every time, and holds no saved secret.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Cursor, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use skillhost_skills::{LoadLimits, Skill};
+use skillhost_system::RealPath;
+use skillhost_system::modes;
+use skillhost_system::paths::with_slashes;
 use walkdir::DirEntry;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, System, ZipWriter};
@@ -40,10 +42,9 @@ pub struct Packed {
 pub async fn pack(skill: &Skill, output: &Path, limits: &LoadLimits) -> Result<Packed> {
     let id = skill.id().as_str();
     let parent = Path::new(".").join(output.parent().unwrap_or(output));
-    let parent = parent.canonicalize().map_err(InstallError::io(&parent))?;
+    let parent = parent.real().map_err(InstallError::io(&parent))?;
     let path = parent.join(output.file_name().unwrap_or_default());
-    let private = Permissions::from_mode(0o700);
-    let scratch = tempfile::Builder::new().permissions(private).tempdir();
+    let scratch = modes::temporary(0o700).tempdir();
     let scratch = scratch.map_err(InstallError::io(std::env::temp_dir()))?;
     let stage = scratch.path();
 
@@ -61,9 +62,7 @@ pub async fn pack(skill: &Skill, output: &Path, limits: &LoadLimits) -> Result<P
     let digest = copied(stage, id, limits).await?.digest()?;
 
     let write = || {
-        let mut draft = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(&parent)?;
+        let mut draft = modes::temporary(0o666).tempfile_in(&parent)?;
         let (archive, files) = zip(stage)?;
         draft.write_all(&archive)?;
         draft.persist(&path)?;
@@ -95,7 +94,7 @@ fn zip(stage: &Path) -> io::Result<(Vec<u8>, Vec<String>)> {
                 "a zip archive cannot hold the name {name:?}"
             )));
         } else if entry.file_type().is_symlink() {
-            zip.add_symlink(&name, fs::read_link(entry.path())?.display(), options)?;
+            zip.add_symlink(&name, with_slashes(&fs::read_link(entry.path())?), options)?;
         } else {
             let mode = if is_runnable(&entry.metadata()?) {
                 0o755

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use skillhost_skills::PRIVATE_SKILLS;
+use skillhost_system::RealPath;
 
 use crate::InstallError;
 use crate::error::{Result, refused};
@@ -47,7 +48,7 @@ pub struct Place {
 impl Place {
     /// A project's folder, with `skillhost.lock` at its top.
     pub fn project(folder: &Path) -> Result<Self> {
-        let root = folder.canonicalize().map_err(InstallError::io(folder))?;
+        let root = folder.real().map_err(InstallError::io(folder))?;
         Ok(Self {
             skills: Shelf::BOTH.map(|shelf| real(&root.join(shelf.path()))),
             base: root.clone(),
@@ -129,7 +130,7 @@ impl Place {
 
 /// Resolves the part of a path that exists.
 fn real(path: &Path) -> PathBuf {
-    match (path.canonicalize(), path.parent(), path.file_name()) {
+    match (path.real(), path.parent(), path.file_name()) {
         (Ok(found), ..) => found,
         (_, Some(parent), Some(name)) => real(parent).join(name),
         _ => path.into(),

@@ -3,6 +3,7 @@
 use std::fs;
 
 use skillhost_skills::Skill;
+use skillhost_system::RealPath;
 
 use crate::InstallError;
 use crate::error::Result;
@@ -27,7 +28,7 @@ pub(crate) fn rename(copy: &Skill, id: &str) -> Result<()> {
 /// Rewrites the `SKILL.md` or `plugin.json` of a copy, which may be read-only.
 pub(crate) fn replace_text(copy: &Skill, text: &str) -> Result<()> {
     let rewrite = || {
-        let path = copy.definition_path().canonicalize()?;
+        let path = copy.definition_path().real()?;
         let permissions = path.metadata()?.permissions();
         fs::remove_file(&path)?;
         fs::write(&path, text)?;

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 use skillhost_skills::{LoadLimits, Loaded, PLUGIN_COPY, Skill, load, skill};
+use skillhost_system::RealPath;
+use skillhost_system::paths::with_slashes;
 use walkdir::DirEntry;
 
 use crate::InstallError;
@@ -123,12 +124,7 @@ impl<'a> Recipe<'a> {
                 "{id} names ${{{ROOT_VARIABLE}}}, and the source has no plugin around it."
             )));
         };
-        let inside = |path: &Path| {
-            path.strip_prefix(&root)
-                .unwrap_or(path)
-                .to_string_lossy()
-                .into_owned()
-        };
+        let inside = |path: &Path| with_slashes(path.strip_prefix(&root).unwrap_or(path));
         if root == own {
             return copier.link(&copy, ".").map(|()| None);
         }
@@ -143,7 +139,7 @@ impl<'a> Recipe<'a> {
                 path.join("SKILL.md").exists() && !own.starts_with(path) && !is_named();
             // Such links mostly show the plugin's own folders to other agents.
             let is_odd_link = entry.path_is_symlink()
-                && !(path.canonicalize()).is_ok_and(|real| {
+                && !(path.real()).is_ok_and(|real| {
                     self.fetched.lends(&real) && !own.starts_with(&real) && !path.starts_with(&real)
                 });
             path == own || is_other_skill || is_odd_link || leave_out(path)
@@ -209,7 +205,7 @@ pub(crate) async fn copied(stage: &Path, id: &str, limits: &LoadLimits) -> Resul
 fn searched_bytes(entry: &DirEntry) -> Result<Vec<u8>> {
     let (path, metadata) = (entry.path(), entry.metadata()?);
     let bytes = if metadata.is_symlink() {
-        fs::read_link(path).map(|target| target.as_os_str().as_bytes().into())
+        fs::read_link(path).map(|target| target.into_os_string().into_encoded_bytes())
     } else if metadata.is_file() && metadata.len() <= SEARCHED_BYTES {
         fs::read(path)
     } else {

@@ -1,9 +1,11 @@
 //! The folder in which a run prepares its work.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+
+use skillhost_system::RealPath;
+use skillhost_system::modes;
 
 use crate::error::Result;
 use crate::journal::JOURNAL;
@@ -52,12 +54,8 @@ impl Staging {
             fs::create_dir_all(&runs)?;
             let ignore = fs::File::create_new(self.folder.join(".gitignore"));
             let _ = ignore.and_then(|mut file| io::Write::write_all(&mut file, b"*\n"));
-            let private = Permissions::from_mode(0o700);
-            let run = tempfile::Builder::new()
-                .prefix("run-")
-                .permissions(private)
-                .tempdir_in(runs)?;
-            run.keep().canonicalize()
+            let run = modes::temporary(0o700).prefix("run-").tempdir_in(runs)?;
+            run.keep().real()
         };
         let run = create().map_err(InstallError::io(&self.folder))?;
         Ok(self.run.insert(run).clone())
@@ -90,5 +88,5 @@ impl Drop for Staging {
 }
 
 fn is_real(path: &Path) -> bool {
-    path.canonicalize().is_ok_and(|real| real == path)
+    path.real().is_ok_and(|real| real == path)
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use skillhost_host::{SkillOptions, SkillSet};
 use skillhost_skills::POINTER_MARK;
+use skillhost_system::RealPath;
 
 use crate::{Front, Place, Report, Shelf, Status};
 
@@ -43,8 +44,7 @@ impl Report {
                     shared.display()
                 ));
             }
-            let names_folder =
-                |path: &PathBuf| path.canonicalize().is_ok_and(|it| it == added.path);
+            let names_folder = |path: &PathBuf| path.real().is_ok_and(|it| it == added.path);
             if options(id)
                 .is_some_and(|it| !it.grants().is_empty() && it.path.iter().any(names_folder))
             {

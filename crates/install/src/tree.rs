@@ -1,12 +1,13 @@
 //! The one place where files from a source are written: within a folder, and within limits.
 
 use std::collections::HashSet;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use skillhost_skills::LoadLimits;
+use skillhost_system::paths::is_plain_name;
+use skillhost_system::{links, modes};
 
 use crate::InstallError;
 use crate::error::{Result, refused};
@@ -60,7 +61,7 @@ impl<'a> Tree<'a> {
             let mut file = File::create_new(self.root.join(&name))?;
             let written = io::copy(&mut content.take(room.saturating_add(1)), &mut file)?;
             // No set-id bit, nothing that everyone may change, and readable by its owner.
-            file.set_permissions(Permissions::from_mode(mode & 0o775 | 0o400))?;
+            modes::set(&file, mode & 0o775 | 0o400)?;
             Ok(written)
         };
         match write().map_err(unwritable(&name))? {
@@ -83,7 +84,7 @@ impl<'a> Tree<'a> {
         let stays = |link: &Link| link.top_of_target().is_some_and(&allowed);
         let (inside, escaping): (Vec<_>, _) = self.links.into_iter().partition(stays);
         for Link { name, target } in inside {
-            symlink(target, self.root.join(&name)).map_err(unwritable(&name))?;
+            links::create(target.as_ref(), &self.root.join(&name)).map_err(unwritable(&name))?;
         }
         Ok(escaping)
     }
@@ -126,7 +127,11 @@ impl Link {
 
     /// The path in the root that it leads to.
     pub fn destination(&self) -> Option<Vec<&str>> {
-        if self.target.is_empty() || self.target.starts_with('/') {
+        let is_plain = |part: &str| part == ".." || is_plain_name(part.as_ref());
+        if self.target.is_empty()
+            || self.target.starts_with('/')
+            || !parts(&self.target).all(is_plain)
+        {
             return None;
         }
         let mut place: Vec<_> = self.name.split('/').collect();
@@ -157,6 +162,11 @@ fn contained(name: &str) -> Result<Option<String>> {
     if name.starts_with('/') || has_drive || parts.contains(&"..") {
         return Err(refused!(
             "the source holds the path {name:?}, which leads out of its folder"
+        ));
+    }
+    if !parts.iter().all(|part| is_plain_name(part.as_ref())) {
+        return Err(refused!(
+            "the source holds the path {name:?}, which no file can have on this system"
         ));
     }
     let skipped = parts.is_empty() || parts.iter().any(|it| it.eq_ignore_ascii_case(".git"));

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use skillhost_audit::audit;
 use skillhost_host::{GrantSource, Host};
 use skillhost_skills::{PLUGIN_COPY, Skill};
+use skillhost_system::modes::HAS_RUN_BITS;
 
 use crate::contents::{Contents, listed};
 use crate::error::{Result, refused};
@@ -136,9 +137,24 @@ impl Installer {
         };
         let mut recipe = Recipe::new(fetched, &skill, id);
         recipe.with_plugin = version == Version::Latest || old.files.has(PLUGIN_COPY);
-        let (new, staged) = self
+        let (mut new, staged) = self
             .prepare(plan, recipe, &old.source, path, old.shelf)
             .await?;
+        if !HAS_RUN_BITS && old.changes_to(&new.pin).is_empty() {
+            // The pin keeps the run bits that another system has recorded.
+            let Pin {
+                digest,
+                files,
+                shared,
+                ..
+            } = old.clone();
+            new.pin = Pin {
+                digest,
+                files,
+                shared,
+                ..new.pin
+            };
+        }
         let report = match version {
             Version::Latest => self.describe_update(old, &new, &staged).await?,
             Version::Pinned if *old == new.pin => {

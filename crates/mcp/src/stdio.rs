@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use tokio::io::{AsyncRead, AsyncWrite};
+use skillhost_system::process::{Streams, standard_sockets};
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 
@@ -18,11 +18,6 @@ use crate::handler::Handler;
 
 /// Lets requests that were piped in just before the end get their answers.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
-
-type Streams = (
-    Box<dyn AsyncRead + Send + Unpin>,
-    Box<dyn AsyncWrite + Send + Unpin>,
-);
 
 impl Server {
     /// Serves one client, in one conversation, until standard input closes. That ends its calls.
@@ -63,28 +58,8 @@ impl Server {
 
 /// Tokio's own standard streams hand every read and write to another thread.
 fn streams() -> Streams {
-    #[cfg(unix)]
-    if let Some(sockets) = sockets() {
-        return sockets;
-    }
-    let (input, output) = rmcp::transport::io::stdio_pipes();
-    (Box::new(input), Box::new(output))
-}
-
-/// Node gives its children sockets where others give pipes.
-#[cfg(unix)]
-fn sockets() -> Option<Streams> {
-    use std::os::fd::{AsFd, BorrowedFd};
-    use std::os::unix::net::UnixStream;
-
-    let socket = |stream: BorrowedFd| {
-        let socket = UnixStream::from(stream.try_clone_to_owned().ok()?);
-        socket.local_addr().is_ok().then_some(socket)
-    };
-    let unblocked = |socket: UnixStream| {
-        socket.set_nonblocking(true).ok()?;
-        tokio::net::UnixStream::from_std(socket).ok()
-    };
-    let (input, output) = (socket(io::stdin().as_fd())?, socket(io::stdout().as_fd())?);
-    Some((Box::new(unblocked(input)?), Box::new(unblocked(output)?)))
+    standard_sockets().unwrap_or_else(|| {
+        let (input, output) = rmcp::transport::io::stdio_pipes();
+        (Box::new(input), Box::new(output))
+    })
 }

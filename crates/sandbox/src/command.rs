@@ -21,7 +21,8 @@ pub struct Command {
     pub env: BTreeMap<OsString, OsString>,
     /// Its working folder.
     pub cwd: PathBuf,
-    /// Whether it gets a two-way [`Channel`](crate::Channel) as descriptor 3.
+    /// Whether it gets a two-way [`Channel`](crate::Channel) as descriptor 3. On Windows that is
+    /// two pipes, whose names are `SKILLHOST_CHANNEL` with `-in` and `-out`; it writes one byte to the first.
     pub channel: bool,
     /// A real path with the folders `home` and `tmp`, which are its `HOME` and its `/tmp`. They
     /// outlast it, and other processes may share them. Without one, it gets its own, which end with it.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use skillhost_system::paths::{below, folded, with_slashes};
 
 /// What may be done to a path. Each allows less than the one before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,6 +30,9 @@ struct Guard {
     /// Not a `PathBuf`, which serde takes only as UTF-8.
     root: std::ffi::OsString,
     globs: Vec<(String, Protection)>,
+    /// The same with their braces, which keep a Seatbelt profile small.
+    #[serde(skip)]
+    written: Vec<(String, Protection)>,
 }
 
 impl Guards {
@@ -44,13 +48,18 @@ impl Guards {
         root: impl Into<PathBuf>,
         globs: impl IntoIterator<Item = (&'a str, Protection)>,
     ) {
-        let spelt_out = |(glob, protection)| {
-            let globs = without_braces(glob).into_iter();
-            globs.map(move |glob| (glob, protection))
+        let written = Vec::from_iter(globs.into_iter().map(|(glob, it)| (glob.to_owned(), it)));
+        let spelt_out = |(glob, protection): &(String, Protection)| {
+            Vec::from_iter(
+                without_braces(glob)
+                    .into_iter()
+                    .map(|glob| (glob, *protection)),
+            )
         };
         self.0.push(Guard {
             root: root.into().into(),
-            globs: globs.into_iter().flat_map(spelt_out).collect(),
+            globs: written.iter().flat_map(spelt_out).collect(),
+            written,
         });
     }
 
@@ -124,6 +133,37 @@ impl Guards {
     }
 }
 
+/// For a sandbox that is given the rules, and cannot ask about each path.
+#[cfg(any(not(target_os = "linux"), test))]
+impl Guards {
+    pub(crate) fn as_written(&self) -> impl Iterator<Item = (&Path, &[(String, Protection)])> {
+        self.0.iter().map(|it| (Path::new(&it.root), &*it.written))
+    }
+
+    /// The roots of the rules that forbid something.
+    pub(crate) fn strict_roots(&self) -> impl Iterator<Item = &Path> {
+        let is_strict =
+            |globs: &[(String, Protection)]| globs.iter().any(|it| it.1 != Protection::Open);
+        self.as_written()
+            .filter(move |it| is_strict(it.1))
+            .map(|it| it.0)
+    }
+
+    /// Globs for what is open itself, though a rule [leads through](Self::lead_through) it.
+    pub(crate) fn open_ways(&self) -> std::collections::BTreeSet<(&Path, &str)> {
+        let ways = self.0.iter().flat_map(|guard| {
+            let strict = guard.globs.iter().filter(|rule| rule.1 != Protection::Open);
+            let parts = strict.flat_map(|(glob, _)| beginnings(glob));
+            parts.map(|part| (Path::new(&guard.root), part))
+        });
+        let is_open = |root: &Path, part: &str| {
+            self.of(&root.join(part.replace("**/", ""))) == Protection::Open
+        };
+        ways.filter(|(root, part)| !part.ends_with("**") && is_open(root, part))
+            .collect()
+    }
+}
+
 /// A path from a guard's root on.
 struct Relative {
     exact: String,
@@ -147,23 +187,10 @@ impl Guard {
     }
 
     fn relative(&self, path: &Path) -> Option<Relative> {
-        let exact = below(self.root.as_ref(), path)?
-            .to_string_lossy()
-            .into_owned();
-        let lower = exact.to_lowercase();
+        let exact = with_slashes(below(self.root.as_ref(), path)?);
+        let lower = folded(&exact);
         Some(Relative { exact, lower })
     }
-}
-
-/// The rest of `path`, if it is at or below `folder`.
-fn below<'a>(folder: &Path, path: &'a Path) -> Option<&'a Path> {
-    let mut names = path.iter();
-    let mut is_next = |wanted| {
-        names
-            .next()
-            .is_some_and(|it| it.eq_ignore_ascii_case(wanted))
-    };
-    folder.iter().all(&mut is_next).then_some(names.as_path())
 }
 
 /// `a` and `a/b`, for `a/b/c`.

@@ -4,6 +4,9 @@
 //! Each connection that the process tries to make arrives as an [`Attempt`], to be allowed or
 //! refused. Dropping the process ends it together with the programs that it started.
 
+// Linux's back end uses parts that no other needs.
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports))]
+
 mod command;
 mod guards;
 mod loopback;

@@ -1,18 +1,16 @@
 use std::collections::HashMap;
 use std::io;
-use std::os::fd::OwnedFd;
 use std::sync::{Arc, Mutex};
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 
+use crate::platform::Door;
+
 /// A private `localhost` that several confined processes share. Clones are the same one.
 #[derive(Clone, Debug, Default)]
-pub struct Loopback(
-    /// Each server's door: the socket through which it is handed its connections.
-    pub(crate) Arc<Mutex<HashMap<(crate::Level, Endpoint), OwnedFd>>>,
-);
+pub struct Loopback(pub(crate) Arc<Mutex<HashMap<(crate::Level, Endpoint), Door>>>);
 
 /// Where a server in a sandbox listens.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -23,7 +23,7 @@ pub struct Process {
     pub stdout: Output,
     /// Its standard error.
     pub stderr: Output,
-    /// Our end of its descriptor 3, if the command asked for one.
+    /// Our end of its channel, if the command asked for one.
     pub channel: Option<Channel>,
     /// The connections that it tries to make. One that is dropped is refused.
     pub attempts: mpsc::Receiver<Attempt>,
@@ -72,17 +72,6 @@ pub struct Channel {
     pub from_process: Output,
     /// What the process will read.
     pub to_process: Input,
-}
-
-impl Channel {
-    pub(crate) fn over(socket: std::os::unix::net::UnixStream) -> io::Result<Self> {
-        socket.set_nonblocking(true)?;
-        let (from, to) = tokio::net::UnixStream::from_std(socket)?.into_split();
-        Ok(Self {
-            from_process: Box::new(from),
-            to_process: Box::new(to),
-        })
-    }
 }
 
 /// Keeps a process alive. Dropping it ends the process and all that it started.

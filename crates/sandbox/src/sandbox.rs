@@ -8,6 +8,9 @@ use crate::{Command, Process, SandboxOptions, Support, platform};
 pub struct Sandbox(Arc<platform::Backend>);
 
 impl Sandbox {
+    /// Whether a process's [`Denials`](crate::Denials) tell what its guards refused.
+    pub const REPORTS_DENIALS: bool = cfg!(target_os = "linux");
+
     /// A sandbox with these options.
     pub fn new(options: SandboxOptions) -> Self {
         Self(Arc::new(platform::Backend::new(options)))

@@ -24,6 +24,8 @@ pub enum Level {
     Full,
     /// Landlock and seccomp.
     Reduced,
+    /// The sandbox of macOS.
+    Seatbelt,
 }
 
 impl fmt::Display for Level {
@@ -31,6 +33,7 @@ impl fmt::Display for Level {
         f.write_str(match self {
             Self::Full => "full",
             Self::Reduced => "reduced",
+            Self::Seatbelt => "seatbelt",
         })
     }
 }
@@ -48,6 +51,9 @@ pub struct Support {
     pub reason: String,
     /// What would give a better level, as a sentence.
     pub fix: Option<String>,
+    /// Whether that is an AppArmor profile for this program.
+    #[serde(skip)]
+    pub needs_apparmor_profile: bool,
     /// What the full level enforces and this one does not, as sentences.
     pub gaps: Vec<String>,
 }

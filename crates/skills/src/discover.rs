@@ -10,6 +10,7 @@ use std::{
 };
 
 use rayon::prelude::*;
+use skillhost_system::RealPath;
 
 use crate::{
     Diagnostic, LoadLimits, Loaded, Skill, SkillKind,
@@ -93,7 +94,7 @@ fn starting_folder(root: &Path) -> Result<Folder, Fault> {
                 .help("give a skill's folder, or a folder of skills"));
         }
     };
-    let real = Path::new(".").join(shown).canonicalize();
+    let real = Path::new(".").join(shown).real();
     Ok(Folder {
         shown: shown.to_owned(),
         real: real.map_err(|error| unreadable(&error))?,
@@ -207,7 +208,7 @@ fn visit(folder: &Folder, depth: usize, limits: &Arc<LoadLimits>) -> Visit {
             });
             continue;
         }
-        match path.canonicalize() {
+        match path.real() {
             // A link to a folder above would spread the search to all that lies beside it.
             Ok(real) if real.is_dir() && !folder.real.starts_with(&real) => {
                 visit.children.push(Folder {

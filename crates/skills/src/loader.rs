@@ -7,6 +7,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use skillhost_system::RealPath;
 
 use crate::{
     Diagnostic, Severity, Skill, SkillId, SkillKind, SkillValidationError, diagnostic::quoted,
@@ -126,5 +127,5 @@ fn add_unseen(known: &mut Vec<Diagnostic>, mut new: Vec<Diagnostic>) {
 }
 
 fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    path.real().unwrap_or_else(|_| path.to_owned())
 }

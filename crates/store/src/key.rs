@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rusqlite::{Connection, OptionalExtension};
+use skillhost_system::files::sync_folder;
 
 use crate::files::make_folder_for;
 
@@ -124,6 +125,6 @@ fn create(file: &Path) -> io::Result<()> {
     new.as_file().sync_all()?;
     match new.persist_noclobber(&file) {
         Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(lost.error),
-        _ => fs::File::open(folder)?.sync_all(),
+        _ => sync_folder(folder),
     }
 }

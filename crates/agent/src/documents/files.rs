@@ -1,11 +1,13 @@
 //! Finds and reads the text files of a folder, and says which it left out.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use skillhost_system::RealPath;
+use skillhost_system::files::open_carefully;
 use walkdir::{DirEntry, WalkDir};
 
 use super::DocumentsError;
@@ -44,7 +46,7 @@ impl Reader {
             path: folder.into(),
             limit,
         };
-        let root = folder.canonicalize().map_err(unreadable)?;
+        let root = folder.real().map_err(unreadable)?;
         let (mut files, mut others, mut overlaps) = (Vec::new(), Vec::new(), false);
         for (count, entry) in walk(&root).enumerate() {
             if count == MAX_ENTRIES {
@@ -167,14 +169,8 @@ fn read_text(path: &Path) -> io::Result<String> {
     if !fs::symlink_metadata(path)?.is_file() {
         return refuse("it is not a regular file");
     }
-    let mut options = File::options();
     // It may have been replaced since.
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(
-        &mut options,
-        libc::O_NOFOLLOW | libc::O_NONBLOCK,
-    );
-    let file = options.read(true).open(path)?;
+    let file = open_carefully(path)?;
     let (most, mut bytes) = (MAX_FILE_MIB << 20, Vec::new());
     file.take(most as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > most {

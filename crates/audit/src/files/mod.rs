@@ -7,6 +7,8 @@ use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use skillhost_skills::{FileError, Skill, is_run};
+use skillhost_system::RealPath;
+use skillhost_system::paths::with_slashes;
 use walkdir::WalkDir;
 use zip::ZipArchive;
 
@@ -54,7 +56,7 @@ pub(crate) fn read_all(skill: &Skill, scope: Scope) -> Result<Seen, FileError> {
                 Ok(entry) => entry.path(),
                 Err(error) => error.path().unwrap_or(&folder),
             };
-            let inside = path.strip_prefix(&folder).unwrap_or(path).display();
+            let inside = with_slashes(path.strip_prefix(&folder).unwrap_or(path));
             let (name, path) = (format!("{prefix}{inside}"), path.to_owned());
             let mut reader = Reader::new(&mut seen, &name, role_of(&name));
             if entry.as_ref().is_ok_and(|it| it.file_type().is_dir()) {
@@ -111,7 +113,7 @@ fn load(reader: &mut Reader, path: &Path, roots: &[PathBuf]) -> io::Result<Vec<u
     // The file that defines a skill is loaded wherever it lies.
     let is_definition = reader.role == Role::Instructions || reader.path == "plugin.json";
     let is_inside = |real: PathBuf| roots.iter().any(|root| real.starts_with(root));
-    if path.is_symlink() && !is_definition && !path.canonicalize().is_ok_and(is_inside) {
+    if path.is_symlink() && !is_definition && !path.real().is_ok_and(is_inside) {
         let target = quoted(&path.read_link()?.to_string_lossy());
         let message = format!("this link leads out of the skill, to {target}");
         reader.find(Code::UnreadFile, Risk::Medium, message);

@@ -7,6 +7,7 @@ use std::sync::{Arc, mpsc};
 use serde_json::json;
 use skillhost::{Approvals, Call, Choices, Conversation, Event, Grant, Host, Skill};
 use skillhost_exec::{NODE_CERTIFICATES, TRUST_VARIABLES};
+use skillhost_system::RealPath;
 
 use super::approvals::Answers;
 use super::case::Case;
@@ -91,7 +92,7 @@ fn choose(choices: &Choices, case: &Case) -> Result<(), AuthorError> {
 
 /// Makes the case's processes trust the stand-in for the network.
 fn trust(choices: &Choices, network: &Network, folder: &Path) -> Result<(), AuthorError> {
-    let file = folder.canonicalize().map_err(AuthorError::io(folder))?;
+    let file = folder.real().map_err(AuthorError::io(folder))?;
     let file = file.join("authority.pem");
     fs::write(&file, network.authority.pem()).map_err(AuthorError::io(&file))?;
     for name in TRUST_VARIABLES

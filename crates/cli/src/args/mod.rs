@@ -125,7 +125,7 @@ pub struct AgentFlags {
     /// Make the model use this skill; only in `run` and `chat`
     #[arg(long = "use", value_name = "SKILL")]
     pub forced_skill: Option<String>,
-    /// A folder of Markdown and text files whose best passages go with each prompt; repeatable
+    /// A Markdown or text file, or a folder of them, whose best passages go with each prompt; repeatable
     #[arg(long, value_name = "DIR")]
     pub context: Vec<PathBuf>,
     /// Tool calls in one response [default: 25]

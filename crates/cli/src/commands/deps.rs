@@ -162,11 +162,10 @@ async fn install(global: &Global, setup: &Setup, id: &SkillId, args: &DepsArgs) 
 
 /// Without a terminal, nobody does.
 async fn agrees() -> std::io::Result<bool> {
-    let Some(tty) = Tty::open() else {
-        return Ok(false);
-    };
-    let line = tty.read_line("Install them? [y]es, [n]o: ").await?;
-    Ok(line.is_some_and(|it| matches!(it.trim().to_lowercase().as_str(), "y" | "yes")))
+    match Tty::open() {
+        Some(tty) => tty.agrees("Install them?").await,
+        None => Ok(false),
+    }
 }
 
 fn table(packages: &[PlannedPackage]) -> String {

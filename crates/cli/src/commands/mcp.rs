@@ -8,17 +8,18 @@ use anyhow::Result;
 use clap::Args;
 use skillhost::session::Sessions;
 use skillhost_mcp::{HttpOptions, Server, Token};
+use skillhost_system::process::stop_signal;
 
 use super::connect::{self, Client};
 use crate::args::{CodeFlags, Global};
-use crate::exit::{self, Outcome};
+use crate::exit::Outcome;
 use crate::listen::{self, address, given_token};
 use crate::setup::Setup;
 use crate::terminal;
 
 #[derive(Args)]
 pub struct McpArgs {
-    /// Listen on PORT of 127.0.0.1, or on IP:PORT, instead of using stdio
+    /// Listen on PORT of 127.0.0.1, or on IP:PORT, instead of using stdio [default: 8750]
     #[arg(long, value_name = "ADDR", value_parser = address, num_args = 0..=1, default_missing_value = "8750")]
     pub http: Option<SocketAddr>,
     /// A name by which clients reach the server, such as a reverse proxy's; repeatable
@@ -47,7 +48,7 @@ pub async fn serve(global: &Global, args: McpArgs) -> Outcome {
     if let Some(client) = args.print_config {
         return connect::print_entry(global, &args.code, client).await;
     }
-    let stop = exit::stop_signal()?;
+    let stop = stop_signal()?;
     let setup = Setup::for_code(global, &args.code).await?.for_model().await;
     setup.mention_faults();
     // A file that cannot be copied stops the server before a client meets it.

@@ -18,13 +18,23 @@ pub enum ScheduleCommand {
     /// Add a schedule; it fires while `skillhost serve` runs
     Add(Box<AddArgs>),
     /// Let a schedule's times pass unused
-    Pause { name: String },
+    Pause {
+        /// The schedule's name
+        name: String,
+    },
     /// Resume a schedule from now
-    Resume { name: String },
+    Resume {
+        /// The schedule's name
+        name: String,
+    },
     /// Remove a schedule; its runs stay
-    Remove { name: String },
+    Remove {
+        /// The schedule's name
+        name: String,
+    },
     /// Run a schedule now, in this process
     Run {
+        /// The schedule's name
         name: String,
         #[command(flatten)]
         agent: Box<AgentFlags>,
@@ -60,7 +70,7 @@ pub struct AddArgs {
     /// How long one run may take [default: 600]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<u32>,
-    /// Reject handlers' approvals, which otherwise count as not required
+    /// Tell a handler no when it asks whether to go ahead; otherwise it is told yes
     #[arg(long)]
     reject_approvals: bool,
 }

@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use skillhost_server::{PublicUrl, ServeOptions, Server, ServerBuilder, SignInProxy, Token};
+use skillhost_system::process::stop_signal;
 
 use crate::args::{AgentFlags, Global};
-use crate::exit::{self, Outcome, WrongUse};
+use crate::exit::{Outcome, WrongUse};
 use crate::listen::{self, address, given_token};
 use crate::setup::{Setup, agent_settings};
 use crate::terminal;
@@ -41,7 +42,7 @@ pub struct ServeArgs {
 }
 
 pub async fn serve(global: &Global, args: ServeArgs) -> Outcome {
-    let (stop, given) = (exit::stop_signal()?, given_token()?);
+    let (stop, given) = (stop_signal()?, given_token()?);
     let mut options = ServeOptions::default();
     let proxy = (args.user_header).map(|name| SignInProxy::new(&name, &args.trusted_proxy));
     options.proxy = proxy.transpose().map_err(|it| WrongUse(it.to_string()))?;

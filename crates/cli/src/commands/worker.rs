@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use clap::Args;
 use skillhost::internal::WorkerStatus;
+use skillhost_system::process::stop_signal;
 use tokio::sync::oneshot;
 
 use crate::args::{Global, GrantFlags};
@@ -45,7 +46,7 @@ pub async fn worker(global: &Global, args: WorkerArgs) -> Outcome {
     config.worker.concurrency = args.concurrency.unwrap_or(config.worker.concurrency);
 
     let worker = config.worker().await?;
-    let first_signal = exit::stop_signal()?;
+    let first_signal = stop_signal()?;
     match global.json {
         true => terminal::print_json(&serde_json::json!(worker.status()))?,
         false => terminal::tell(&format!("Ready. {}", describe(&worker.status()))),
@@ -53,7 +54,7 @@ pub async fn worker(global: &Global, args: WorkerArgs) -> Outcome {
     let (drain, draining) = oneshot::channel();
     let signals = async {
         first_signal.await;
-        let second_signal = exit::stop_signal()?;
+        let second_signal = stop_signal()?;
         terminal::tell("Finishing the calls that have started. Another signal ends them now.");
         let _ = drain.send(());
         second_signal.await;

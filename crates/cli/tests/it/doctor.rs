@@ -1,6 +1,7 @@
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::project::{Project, levels, run};
+use crate::terminal::on_terminal;
 
 fn check<'a>(report: &'a Value, topic: &str) -> &'a Value {
     let mut checks = report["checks"].as_array().unwrap().iter();
@@ -59,4 +60,56 @@ fn doctor_gives_a_fix_for_each_problem() {
         .lines()
         .filter(|line| line.starts_with(['w', 'e']));
     assert_eq!(problems.count(), ran.stdout.matches("fix: ").count());
+}
+
+#[test]
+fn doctor_carries_out_the_fixes_that_are_agreed_to() {
+    const CONFIG: &str =
+        "# Mine.\nskills = ['../skills', 'gone', 'declined']\n\n[sandbox]\nlevel = 'off'\n";
+    let project = Project::new();
+    let settings = json!({"setup_args": {"CITY": {"type": "string", "required": true}}});
+    (project.handler("near", "return this.runtimeArgs.CITY", settings))
+        .skill(
+            "home/.config/anythingllm-desktop/storage/plugins/agent-skills/theirs",
+            "",
+        )
+        .file("state/config.toml", CONFIG);
+    project.run(&["doctor", "--fix"]).fails(2, "in a terminal");
+    let config = || std::fs::read_to_string(project.path("state/config.toml")).unwrap();
+    assert_eq!(config(), CONFIG);
+
+    let mut terminal = on_terminal(project.command(&["doctor", "--fix"]));
+    for (question, answer) in [
+        ("Remove `level` from [sandbox]", "y"),
+        ("gone?", "y"),
+        ("declined?", "n"),
+        ("agent-skills to `skills`", "y"),
+    ] {
+        terminal.exp_string(question).unwrap();
+        terminal.exp_string("[n]o: ").unwrap();
+        terminal.send_line(answer).unwrap();
+    }
+    let now = terminal.exp_eof().unwrap();
+    assert!(
+        now.contains("is AnythingLLM's") && !now.contains("Off:"),
+        "{now}"
+    );
+    assert!(project.path("state/gone").is_dir() && !project.path("state/declined").exists());
+    assert!(
+        config().starts_with("# Mine.\n") && !config().contains("level"),
+        "{}",
+        config()
+    );
+
+    let mut terminal = on_terminal(project.command(&["doctor", "--fix", "--skills", "skills"]));
+    terminal.exp_string("skillhost set -- near CITY").unwrap();
+    for (prompt, answer) in [("[n]o: ", "y"), ("CITY: ", "Oslo")] {
+        terminal.exp_string(prompt).unwrap();
+        terminal.send_line(answer).unwrap();
+    }
+    assert!(!terminal.exp_eof().unwrap().contains("not ready"));
+    assert_eq!(
+        project.run(&["call", "near", "--skills", "skills"]).ok(),
+        "Oslo\n"
+    );
 }

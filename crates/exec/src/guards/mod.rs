@@ -5,6 +5,8 @@ mod names;
 #[cfg(test)]
 mod tests;
 
+use skillhost_system::paths::below;
+
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -127,14 +129,7 @@ impl Guarded {
 
     /// Whether even its name is kept from skills and models.
     pub fn hides(&self, path: &Path) -> bool {
-        let mut names = path.iter();
-        // Some file systems ignore case.
-        let is_next = |wanted| {
-            names
-                .next()
-                .is_some_and(|it| it.eq_ignore_ascii_case(wanted))
-        };
-        (self.hidden.as_ref()).is_some_and(|hidden| hidden.iter().all(is_next))
+        (self.hidden.as_ref()).is_some_and(|hidden| below(hidden, path).is_some())
     }
 
     pub fn of(&self, path: &Path) -> Protection {

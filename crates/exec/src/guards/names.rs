@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use skillhost_sandbox::Protection::{self, Growing, Kept, Open, ReadOnly, Secret};
+use skillhost_system::paths::IGNORES_CASE;
 
 /// Agents, editors, CI services and git run or obey what is in these.
 pub(super) const TOOL_FOLDERS: &str = "\
@@ -67,7 +68,10 @@ pub(super) static GLOBS: LazyLock<Vec<(String, Protection)>> = LazyLock::new(|| 
     globs.push((at_top, ReadOnly));
 
     // With this name, any folder can pass for a repository and have its `config` obeyed.
-    globs.push(("**/HEAD".into(), ReadOnly));
+    globs.push((
+        if IGNORES_CASE { "**/head" } else { "**/HEAD" }.into(),
+        ReadOnly,
+    ));
     globs.extend(tree("**/.git".into(), ReadOnly));
     for folder in GIT_FOLDERS {
         globs.extend(IN_GIT_FOLDER.map(|(glob, it)| (format!("{folder}/{glob}"), it)));

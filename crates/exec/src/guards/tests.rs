@@ -24,11 +24,12 @@ fn names_are_guarded_at_any_depth_and_in_any_case() {
              .opencode/node_modules/a/index.js .claude/skills/node_modules tools/hooks/pre-push \
              .git sub/.git/hooks/pre-commit .git/config .git/commondir .git/hooks/head \
              .git/objects/info/alternates .git/modules/refs/config .git/modules/a/hooks/x \
-             .git/worktrees/a/commondir node_modules/a/.git/config sub/HEAD",
+             .git/worktrees/a/commondir node_modules/a/.git/config sub/HEAD \
+             .mcp.jſon .gitconﬁg toolſ/hooks/a",
         ),
         (
             Secret,
-            ".env api/.env.local .envrc tls/server.key .ssh/config state/skillhost.db",
+            ".env api/.env.local .envrc tls/server.key .ssh/config .ẞh/config state/skillhost.db ſtate/a",
         ),
         (
             Growing,

@@ -11,7 +11,12 @@ const LONGEST_LINE: usize = 2_000;
 const LONGEST_PATH: usize = 300;
 
 const MISSING: &[&str] = &["no such file", "enoent", "directory nonexistent"];
-const DENIED: &[&str] = &["permission denied", "eacces"];
+const DENIED: &[&str] = &[
+    "permission denied",
+    "eacces",
+    "operation not permitted",
+    "eperm:",
+];
 const READ_ONLY: &[&str] = &["read-only file system", "erofs"];
 const WRITING: &[&str] = &[
     "write", "append", "create", "mkdir", "makedirs", "touch", "unlink", "remove", "rename", "'w'",

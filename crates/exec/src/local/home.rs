@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use skillhost_sandbox::Command;
+use skillhost_system::links;
 use tokio::sync::OnceCell;
 
 use crate::error::FolderError;
@@ -38,8 +39,8 @@ impl Home {
             linked: Mutex::default(),
             introduced: OnceCell::new(),
         };
-        let link = home.folder().join(CACHE);
-        std::os::unix::fs::symlink(&home.cache, &link).map_err(FolderError::at(link))?;
+        // Where no link can be made, the cache lasts only as long as the conversation.
+        let _ = links::create(&home.cache, &home.folder().join(CACHE));
         Ok(home)
     }
 
@@ -121,7 +122,9 @@ fn set_link(root: &Path, path: &Path, target: Option<&Path>) -> io::Result<()> {
         Ok(_) => folder.remove_file(name)?,
         Err(_) => drop(folder.rename(name, &folder, Path::new(name).with_added_extension("own"))),
     }
-    target.map_or(Ok(()), |target| folder.symlink_contents(target, name))
+    target.map_or(Ok(()), |target| {
+        links::create_in(&folder, target, name.as_ref())
+    })
 }
 
 /// Lines for a config file's `[user]`.

@@ -181,5 +181,5 @@ fn locate(programs: &Programs, word: &str) -> Option<PathBuf> {
 fn is_shell(program: &Path) -> bool {
     ["sh", "bash", "dash", "zsh", "ksh"]
         .iter()
-        .any(|shell| program.ends_with(shell))
+        .any(|shell| program.file_stem().is_some_and(|it| it == *shell))
 }

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use skillhost_sandbox::{Command, Denials, Level};
+use skillhost_sandbox::{Command, Denials, Level, Sandbox};
 
 use super::clues::{self, Clue};
 use crate::caller::{Audience, Need};
@@ -35,25 +35,28 @@ pub(super) fn denied(run: &Run, denials: &Denials) {
     for denial in denials.into_iter().take(DENIALS) {
         let (id, path) = (run.skill.id(), denial.path);
         let guarded = guards::Guarded::new(&run.terms.workspace, &run.terms.protected, &grants);
-        let reason = match guarded.of(&path) {
-            // No grant lifts this, since the path itself is open.
-            Protection::Open => {
-                let what = format!(
-                    "{id} tried to make {path:?} a link. It would lead around the rules for names, so it is \
-                     guarded. Make a copy instead."
-                );
-                run.lacks(Need::Nothing, &what, Audience::Both);
-                continue;
-            }
-            protection => guards::reason(protection),
-        };
-        let (verb, grant) = match denial.writing {
-            true => ("change", Grant::Write(path.clone())),
-            false => ("read", Grant::Read(path.clone())),
-        };
-        let what = format!("{id} tried to {verb} {path:?}. It {reason}, so it is guarded.");
-        run.lacks(Need::Grant(grant), &what, Audience::Both);
+        let protection = guarded.of(&path);
+        // No grant lifts this, since the path itself is open.
+        if protection == Protection::Open {
+            let what = format!(
+                "{id} tried to make {path:?} a link. It would lead around the rules for names, so it is \
+                 guarded. Make a copy instead."
+            );
+            run.lacks(Need::Nothing, &what, Audience::Both);
+            continue;
+        }
+        guard(run, &path, denial.writing, protection);
     }
+}
+
+fn guard(run: &Run, path: &Path, writing: bool, protection: Protection) {
+    let (verb, grant) = match writing {
+        true => ("change", Grant::Write(path.into())),
+        false => ("read", Grant::Read(path.into())),
+    };
+    let (id, reason) = (run.skill.id(), guards::reason(protection));
+    let what = format!("{id} tried to {verb} {path:?}. It {reason}, so it is guarded.");
+    run.lacks(Need::Grant(grant), &what, Audience::Both);
 }
 
 /// The kernel does not say what else it refused, so that is guessed from a failed call's errors.
@@ -100,6 +103,16 @@ fn file(run: &Run, command: &Command, path: &Path, denied: bool, writing: bool) 
              workspace, or set `writable_copy = true` under [skill.\"{id}\"] in config.toml."
         );
         run.lacks(Need::Nothing, &what, Audience::Both);
+        return true;
+    }
+    let protection = access.guards.of(path);
+    if denied && protection != Protection::Open && !Sandbox::REPORTS_DENIALS {
+        guard(
+            run,
+            path,
+            writing || protection != Protection::Secret,
+            protection,
+        );
         return true;
     }
     let readable = within(&access.read) || SYSTEM.iter().any(|root| path.starts_with(root));

@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use skillhost_sandbox::Command;
+use skillhost_system::programs::{LIST_SEPARATOR, name_here};
 
 use super::installs::python_user_base;
 use crate::folders::holds_home;
@@ -29,7 +30,11 @@ pub(super) fn add_common(command: &mut Command, search_path: &OsStr, support: &P
     let variables = env::vars_os().filter(|(name, _)| name.to_str().is_some_and(inherited));
     command.env.extend(variables);
     command.set("PATH", search_path);
-    command.append("PATH", support.join("bin"), ":");
+    match name_here("python3") {
+        "python3" => command.append("PATH", support.join("bin"), LIST_SEPARATOR),
+        // What has that name here is no Python.
+        _ => command.prepend("PATH", support.join("bin"), LIST_SEPARATOR),
+    }
     // Cache files would change the skill's digest.
     command.set("PYTHONDONTWRITEBYTECODE", "1");
     // A script that is stopped should show how far it got.
@@ -107,4 +112,37 @@ fn is_locale(name: &str) -> bool {
 
 fn is_proxy(name: &str) -> bool {
     PROXIES.iter().any(|proxy| proxy.eq_ignore_ascii_case(name))
+}
+
+#[cfg(test)]
+mod tests {
+    const THROUGH_PROXY: &str = r#"
+const proxy = require("http").createServer().on("connect", (request, socket) => {
+  const login = atob(request.headers["proxy-authorization"].split(" ")[1]);
+  if (request.url !== "site.invalid:80") return socket.end("HTTP/1.1 403 No\r\nContent-Length: 3\r\n\r\nNo.");
+  socket.write("HTTP/1.1 200 OK\r\n\r\n");
+  socket.once("data", () => socket.end(`HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n${login}`));
+});
+proxy.listen(0, "127.0.0.1", async () => {
+  const url = `http://skill:word@127.0.0.1:${proxy.address().port}`;
+  process.env.SKILLHOST_PROXY = process.env.HTTP_PROXY = url;
+  require("./js/network.cjs");
+  console.log(await (await fetch("http://site.invalid")).text());
+  console.log(await fetch("http://other.invalid").catch(({ cause }) => `${cause.code} ${cause.message}`));
+  console.log(process.env.HTTP_PROXY, `${require("child_process").execSync("echo $HTTP_PROXY")}`.trim() === url);
+  process.exit();
+});"#;
+
+    #[test]
+    fn node_tunnels_where_the_sandbox_cannot_connect_for_it() {
+        let ran = std::process::Command::new("node")
+            .args(["-e", THROUGH_PROXY])
+            .output()
+            .unwrap();
+        let printed = String::from_utf8_lossy(&ran.stdout);
+        assert_eq!(
+            printed, "skill:word\nEACCES No.\nundefined true\n",
+            "{ran:?}"
+        );
+    }
 }

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use skillhost_system::RealPath;
+
 use crate::folders::holds_home;
 
 const SYSTEM: &[&str] = &["/usr", "/bin", "/sbin", "/lib", "/lib64"];
@@ -72,7 +74,7 @@ impl Installs {
     pub fn add_interpreter(&mut self, program: &Path) {
         let hops = std::iter::successors(Some(program.to_owned()), |link| {
             let target = fs::read_link(link).ok()?;
-            Some(link.parent()?.canonicalize().ok()?.join(target))
+            Some(link.parent()?.real().ok()?.join(target))
         });
         for hop in hops.take(MOST_LINKS) {
             let Some(bin) = hop.parent().map(without_dots) else {
@@ -89,16 +91,15 @@ impl Installs {
 
     /// Leaves out what has become a link to somewhere else.
     pub fn paths(&self) -> Vec<PathBuf> {
-        let unchanged = |(path, real): &(&PathBuf, &PathBuf)| {
-            path.canonicalize().is_ok_and(|now| now == **real)
-        };
+        let unchanged =
+            |(path, real): &(&PathBuf, &PathBuf)| path.real().is_ok_and(|now| now == **real);
         let paths = self.0.iter().filter(unchanged);
         paths.map(|(path, _)| path.clone()).collect()
     }
 
     /// Says whether `bin` is the `bin` folder of an install.
     fn add_bin(&mut self, bin: &Path, more: &[&str]) -> bool {
-        let Ok(real) = bin.canonicalize() else {
+        let Ok(real) = bin.real() else {
             return false;
         };
         if !real.ends_with("bin") && !real.ends_with("sbin") {
@@ -117,7 +118,7 @@ impl Installs {
 
     /// A virtual environment may lie in a workspace, where a skill can put links.
     fn add_inside(&mut self, prefix: &Path, path: &Path) {
-        if let (Ok(prefix), Ok(real)) = (prefix.canonicalize(), path.canonicalize())
+        if let (Ok(prefix), Ok(real)) = (prefix.real(), path.real())
             && real.parent().is_some_and(|up| up.starts_with(prefix))
         {
             self.add(path);
@@ -125,7 +126,7 @@ impl Installs {
     }
 
     fn add(&mut self, path: &Path) {
-        let Ok(real) = path.canonicalize() else {
+        let Ok(real) = path.real() else {
             return;
         };
         for path in [path, &real] {

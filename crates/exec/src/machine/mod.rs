@@ -6,13 +6,13 @@ mod installs;
 mod probe;
 mod programs;
 
-use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use skillhost_sandbox::{Command, Level, Sandbox, SandboxOptions, Support};
+use skillhost_system::modes;
+use skillhost_system::programs::name_here;
 
 use ceiling::Ceiling;
 pub use environment::NODE_CERTIFICATES;
@@ -38,6 +38,7 @@ const SUPPORT_FILES: &[(&str, &str)] = shipped![
     "js" "network.cjs",
     "js" "own-files.cjs",
     "js" "packages.cjs",
+    "js" "tunnel.cjs",
     "js" "web-scraper.cjs",
     "python" "sitecustomize.py"
 ];
@@ -96,11 +97,22 @@ impl Machine {
             return Ok(folder);
         }
         let folder = self.folders.support(SUPPORT_FILES)?;
-        // Instructions say `python`, and many systems have only `python3`. This is last on PATH.
-        let python = folders::create(&folder.join("bin"))?.join("python");
-        let _ = (File::options().write(true).create_new(true).mode(0o700))
-            .open(python)
-            .and_then(|mut file| file.write_all(b"#!/bin/sh\nexec python3 \"$@\"\n"));
+        // Instructions say `python` or `python3`, and many systems have only one of them.
+        let usual = name_here("python3");
+        let other = if usual == "python" {
+            "python3"
+        } else {
+            "python"
+        };
+        let alias = folders::create(&folder.join("bin"))?.join(other);
+        let _ = (modes::writing(0o700).create_new(true).open(alias)).and_then(|mut file| {
+            write!(
+                file,
+                "#!/bin/sh
+exec {usual} \"$@\"
+"
+            )
+        });
         Ok(self.support_folder.get_or_init(|| folder))
     }
 

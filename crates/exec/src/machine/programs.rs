@@ -7,6 +7,9 @@ use std::process::Command;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::{env, fs};
 
+use skillhost_system::RealPath;
+use skillhost_system::programs::{name_here, search_folders};
+
 use super::installs::Installs;
 use crate::error::blocking;
 
@@ -27,7 +30,7 @@ impl Programs {
         let mut found = self.found.lock().unwrap_or_else(PoisonError::into_inner);
         if !found.contains_key(name) {
             let path = env::join_paths(user_path()).ok();
-            let program = which::which_in_global(name, path)
+            let program = which::which_in_global(name_here(name), path)
                 .ok()?
                 .find_map(|path| behind_shim(name, path))?;
             found.insert(name.to_owned(), program);
@@ -37,7 +40,7 @@ impl Programs {
 
     /// The program that `name` means to skill code.
     pub fn on_search_path(&self, name: &str) -> Option<PathBuf> {
-        let mut found = which::which_in_global(name, Some(self.search_path())).ok()?;
+        let mut found = which::which_in_global(name_here(name), Some(self.search_path())).ok()?;
         found.next()
     }
 
@@ -86,7 +89,7 @@ impl Programs {
                 folders.extend(mise_folders(&folder));
                 let shimmed = ["python3", "node"]
                     .into_iter()
-                    .filter(|name| folder.join(name).exists());
+                    .filter(|name| which::which(folder.join(name_here(name))).is_ok());
                 folders
                     .extend(shimmed.filter_map(|name| Some(self.find(name)?.parent()?.to_owned())));
             }
@@ -111,7 +114,7 @@ fn printed_by(program: &Path, args: &[impl AsRef<OsStr>]) -> Option<String> {
 /// The folders of the tools behind mise's shims, each of which is a link to mise itself.
 fn mise_folders(shims: &Path) -> Vec<PathBuf> {
     let first = fs::read_dir(shims).ok().and_then(|it| it.flatten().next());
-    let mise = first.and_then(|shim| shim.path().canonicalize().ok());
+    let mise = first.and_then(|shim| shim.path().real().ok());
     let mise = mise.filter(|program| program.ends_with("mise"));
     let listed = mise.and_then(|mise| printed_by(&mise, &["bin-paths"]));
     listed.unwrap_or_default().lines().map(Into::into).collect()
@@ -120,14 +123,13 @@ fn mise_folders(shims: &Path) -> Vec<PathBuf> {
 /// Relative entries are left out, since the current folder is not trusted.
 fn user_path() -> Vec<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_else(|| "/usr/local/bin:/usr/bin:/bin".into());
-    env::split_paths(&path)
-        .filter(|folder| folder.is_absolute())
-        .collect()
+    let folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    search_folders(folders.collect())
 }
 
-/// pyenv, rbenv, asdf and mise call theirs `shims`.
+/// pyenv, rbenv, asdf and mise call theirs `shims`. Scoop's choose no version, and work as they are.
 fn is_shim_folder(folder: &Path) -> bool {
-    folder.ends_with("shims") || folder.ends_with(".volta/bin")
+    folder.ends_with("shims") && !folder.ends_with("scoop/shims") || folder.ends_with(".volta/bin")
 }
 
 /// A version manager's shim is slow, and needs the user's home and environment.

@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 
 use skillhost_sandbox::Command;
 use skillhost_skills::Skill;
+use skillhost_system::RealPath;
+use skillhost_system::links;
+use skillhost_system::programs::{LIST_SEPARATOR, VENV_PROGRAMS, name_here};
 
 use super::PackageError;
 use crate::error::FolderError;
@@ -23,8 +26,8 @@ impl Environment {
     /// For a skill without packages, this is one failed system call.
     pub fn of(machine: &Machine, skill: &Skill) -> Option<Self> {
         let link = home(machine, skill).ok()?.join(CURRENT);
-        let name = fs::read_link(&link).ok()?;
-        link.with_file_name(name).canonicalize().ok().map(Self)
+        let name = links::pointed(&link).ok()?;
+        link.with_file_name(name).real().ok().map(Self)
     }
 
     /// The one in use, or else a new one without packages.
@@ -35,7 +38,7 @@ impl Environment {
         }
         let empty = Self(folders::create(&home(machine, skill)?.join(EMPTY))?);
         fs::write(empty.choices(), r#"{"added":[],"removed":[]}"#)?;
-        std::os::unix::fs::symlink(EMPTY, empty.0.with_file_name(CURRENT))?;
+        links::point(&empty.0.with_file_name(CURRENT), EMPTY.as_ref())?;
         Ok(empty)
     }
 
@@ -73,13 +76,16 @@ impl Environment {
     }
 
     fn bins(&self) -> [PathBuf; 2] {
-        [self.python().join("bin"), self.modules().join(".bin")]
+        [
+            self.python().join(VENV_PROGRAMS),
+            self.modules().join(".bin"),
+        ]
     }
 
     /// Its Python, or a package's executable.
     pub fn program(&self, name: &str) -> Option<PathBuf> {
-        let mut paths = self.bins().into_iter().map(|bin| bin.join(name));
-        paths.find(|path| path.is_file())
+        let mut paths = self.bins().into_iter().map(|bin| bin.join(name_here(name)));
+        paths.find_map(|path| which::which(path).ok())
     }
 
     /// How its `tsx` is given to Node.
@@ -94,7 +100,7 @@ impl Environment {
     /// As the command's own packages.
     pub fn put_first(&self, command: &mut Command, support: &Path) {
         for bin in self.bins().into_iter().rev().filter(|bin| bin.is_dir()) {
-            command.prepend("PATH", bin, ":");
+            command.prepend("PATH", bin, LIST_SEPARATOR);
         }
         self.open_to(command, support);
     }
@@ -102,18 +108,18 @@ impl Environment {
     /// For what neither its own packages nor the machine have.
     pub fn put_last(&self, command: &mut Command, support: &Path) {
         for bin in self.bins().into_iter().filter(|bin| bin.is_dir()) {
-            command.append("PATH", bin, ":");
+            command.append("PATH", bin, LIST_SEPARATOR);
         }
         if self.python().is_dir() {
-            command.append("PYTHONPATH", support, ":");
-            command.append("SKILLHOST_PYTHONS", self.python(), ":");
+            command.append("PYTHONPATH", support, LIST_SEPARATOR);
+            command.append("SKILLHOST_PYTHONS", self.python(), LIST_SEPARATOR);
         }
         self.open_to(command, support);
     }
 
     fn open_to(&self, command: &mut Command, support: &Path) {
         command.access.read.push(self.0.clone());
-        if let Ok(python) = fs::read_link(self.interpreter()) {
+        if let Ok(python) = links::pointed(&self.interpreter()) {
             let mut installs = Installs::default();
             installs.add_interpreter(&python);
             command.access.read.extend(installs.paths());
@@ -124,8 +130,8 @@ impl Environment {
                 true => node_option("--no-warnings --experimental-loader", &hook),
                 false => node_option("--require", &hook),
             });
-            command.append("NODE_PATH", self.modules(), ":");
-            command.append("SKILLHOST_NPM", self.npm(), ":");
+            command.append("NODE_PATH", self.modules(), LIST_SEPARATOR);
+            command.append("SKILLHOST_NPM", self.npm(), LIST_SEPARATOR);
         }
     }
 }

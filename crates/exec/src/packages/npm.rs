@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use serde_json::{Map, Value, json};
 use skillhost_skills::Package;
+use skillhost_system::paths::NULL_DEVICE;
 
 use super::PackageError;
 use super::registries::Registries;
@@ -57,7 +58,7 @@ pub(super) async fn install(
     fs::write(folder.join("package.json"), manifest(packages).to_string())?;
     let common = || {
         let mut registries = Registries::default();
-        registries.set("npm_config_globalconfig", "/dev/null");
+        registries.set("npm_config_globalconfig", NULL_DEVICE);
         registries.set("npm_config_prefix", folder.to_string_lossy());
         let proxy = last("https-proxy").or(last("proxy"));
         let proxy = proxy.filter(|it| it.contains("://")).cloned();

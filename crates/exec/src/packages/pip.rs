@@ -5,6 +5,9 @@ use std::fs;
 
 use serde::Deserialize;
 use skillhost_skills::Package;
+use skillhost_system::links;
+use skillhost_system::paths::NULL_DEVICE;
+use skillhost_system::programs::{VENV_PROGRAMS, name_here};
 use url::Url;
 
 use super::PackageError;
@@ -19,7 +22,8 @@ try:
     logins = netrc.netrc(os.environ.get("NETRC") or os.path.expanduser("~/.netrc")).hosts
 except (OSError, netrc.NetrcParseError):
     logins = {}
-print(json.dumps({"pip": pip.__path__[0], "logins": logins}))
+asks_system = [int(part) for part in pip.__version__.split(".")[:2] if part.isdigit()] >= [24, 2]
+print(json.dumps({"pip": pip.__path__[0], "asks_system": asks_system, "logins": logins}))
 "#;
 const PLACES: [&str; 5] = [
     "index-url",
@@ -43,6 +47,8 @@ const HASH: &str = " --hash=";
 #[derive(Deserialize)]
 struct Probed {
     pip: String,
+    /// Whether it has the system check certificates, unless it is told not to.
+    asks_system: bool,
     /// Per host: login, account and password.
     logins: HashMap<String, [Option<String>; 3]>,
 }
@@ -66,13 +72,16 @@ pub(super) async fn install(
     };
     let settings = settings(&listed);
     let wants_source = settings.contains_key("no-binary");
-    let registries = registries(settings, &probed);
+    let mut registries = registries(settings, &probed);
+    if probed.asks_system && !staging.has_system_trust().await {
+        registries.set("PIP_USE_DEPRECATED", "legacy-certs");
+    }
 
     let environment = staging.environment();
     let (folder, list) = (environment.python(), environment.0.join("requirements.txt"));
     fs::create_dir(&folder)?;
     fs::write(list, requirements(packages))?;
-    std::os::unix::fs::symlink(&python, environment.interpreter())?;
+    links::point(&environment.interpreter(), &python)?;
     // The user's own pip fills it, since Debian's Python may have no `ensurepip`.
     let venv = ["-m", "venv", "--without-pip", "--system-site-packages", "."];
     (staging.run("venv", &python, &venv, &folder, &Registries::default())).await?;
@@ -83,7 +92,7 @@ pub(super) async fn install(
         let args: Vec<_> = [&*probed.pip].into_iter().chain(flags).collect();
         (staging.run(
             "pip",
-            &folder.join("bin/python3"),
+            &folder.join(VENV_PROGRAMS).join(name_here("python3")),
             &args,
             &folder,
             registries,
@@ -134,7 +143,7 @@ fn settings(listed: &str) -> BTreeMap<&str, String> {
 fn registries(settings: BTreeMap<&str, String>, probed: &Probed) -> Registries {
     let mut registries = Registries::default();
     registries.files.push(probed.pip.clone().into());
-    registries.set("PIP_CONFIG_FILE", "/dev/null");
+    registries.set("PIP_CONFIG_FILE", NULL_DEVICE);
     for (key, value) in &settings {
         let name = format!("PIP_{}", key.to_uppercase().replace('-', "_"));
         if PLACES.contains(key) {

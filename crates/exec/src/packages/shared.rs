@@ -5,10 +5,11 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
+use skillhost_system::Mode;
+use skillhost_system::files::{MetadataExt, full_link_metadata};
 use walkdir::WalkDir;
 
 /// Makes each file of a finished environment a hard link to its copy in `shared`.
@@ -37,7 +38,7 @@ fn share_file(file: &Path, shared: &Path) -> io::Result<()> {
 /// Removes the copies that no environment has any more.
 pub(super) fn sweep(shared: &Path) {
     for file in files(shared) {
-        if file.metadata().is_ok_and(|found| found.nlink() == 1) {
+        if full_link_metadata(file.path()).is_ok_and(|found| found.nlink() == 1) {
             let _ = fs::remove_file(file.path());
         }
     }

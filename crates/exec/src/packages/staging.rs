@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures::StreamExt;
-use skillhost_sandbox::{Attempt, Exit, NetRule, Output, Process};
+use skillhost_sandbox::{Attempt, Exit, Level, NetRule, Output, Process};
+use skillhost_system::links;
 use tempfile::TempDir;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
@@ -46,7 +47,7 @@ impl<'a> Staging<'a> {
             )),
         })?;
         // The one before the current was kept until now, for processes that were still using it.
-        let current = fs::read_link(home.join(CURRENT)).unwrap_or_default();
+        let current = links::pointed(&home.join(CURRENT)).unwrap_or_default();
         for entry in fs::read_dir(&home)?.flatten() {
             if entry.file_type()?.is_dir() && entry.file_name() != current.as_os_str() {
                 // What cannot be removed now is tried again next time.
@@ -68,6 +69,12 @@ impl<'a> Staging<'a> {
 
     pub fn log(&self, line: &str) {
         self.run.log(line);
+    }
+
+    /// Whether an installer can have the system check certificates. The service that does so on macOS
+    /// could fetch a URL for it, past the proxy.
+    pub async fn has_system_trust(&self) -> bool {
+        self.unconfined || self.run.machine.support().await.level != Some(Level::Seatbelt)
     }
 
     /// An installer's cache.
@@ -199,9 +206,8 @@ impl<'a> Staging<'a> {
             shared::sweep(&copies);
         })
         .await;
-        let link = folder.join(CURRENT);
-        std::os::unix::fs::symlink(folder.file_name().unwrap_or_default(), &link)?;
-        fs::rename(link, folder.with_file_name(CURRENT))?;
+        let name = folder.file_name().unwrap_or_default();
+        links::point(&folder.with_file_name(CURRENT), name.as_ref())?;
         self.folder.disable_cleanup(true);
         Ok(())
     }

@@ -5,6 +5,7 @@ use std::io::Read;
 use skillhost_exec::folders::{holds_home, real};
 use skillhost_exec::{Failure, blocking};
 use skillhost_skills::Skill;
+use skillhost_system::RealPath;
 
 use super::ask::Verdict;
 use super::context::Context;
@@ -47,10 +48,7 @@ pub(super) async fn offer(
         return Ok(None);
     }
     let state = context.policy().state_dir.as_deref().map(real);
-    let folder = approver
-        .folder()
-        .await
-        .and_then(|it| it.canonicalize().ok());
+    let folder = approver.folder().await.and_then(|it| it.real().ok());
     // A whole home is too much to offer in passing.
     let folder = folder.filter(|it| it.is_dir() && it.to_str().is_some() && !holds_home(it));
     let Some(path) = folder.filter(|it| state.is_none_or(|state| !it.starts_with(state))) else {

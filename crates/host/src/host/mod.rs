@@ -18,6 +18,7 @@ use skillhost_exec::{
 use skillhost_sandbox::Support;
 use skillhost_search::IndexOptions;
 use skillhost_skills::Skill;
+use skillhost_system::RealPath;
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
@@ -146,7 +147,7 @@ impl Host {
     /// Whether this real path is a workspace that a host with the same state folder made.
     pub fn is_fresh_workspace(&self, folder: &Path) -> bool {
         let all = (self.0.policy.state_dir.as_ref()).map(|state| state.join("workspaces"));
-        all.and_then(|all| all.canonicalize().ok())
+        all.and_then(|all| all.real().ok())
             .is_some_and(|all| folder.parent() == Some(&all))
     }
 

@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use skillhost_exec::text::{one_line, shorten};
+use skillhost_system::programs::shell;
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
@@ -56,7 +57,7 @@ impl Printed {
 async fn run(command: &str) -> std::io::Result<String> {
     let failure = std::io::Error::other::<String>;
     let home = std::env::home_dir().filter(|home| home.is_dir());
-    let mut child = (Command::new("/bin/sh").args(["-c", command]))
+    let mut child = Command::from(shell(command))
         // The current folder is not trusted, and tools read their configuration from there.
         .current_dir(home.unwrap_or("/".into()))
         .stdin(Stdio::null())

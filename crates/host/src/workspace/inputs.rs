@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use skillhost_exec::Handle;
 use skillhost_exec::guards::{Guarded, Protection};
+use skillhost_system::RealPath;
+use skillhost_system::{Mode, modes};
 
 use super::snapshot::Stamp;
 
@@ -21,7 +23,7 @@ pub(crate) struct Source {
 
 impl Source {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let real_path = path.canonicalize()?;
+        let real_path = path.real()?;
         // From the top and past no link, so that the open file is the one at the real path.
         let top = Handle::new(real_path.ancestors().last().unwrap_or(&real_path))?;
         let file = top.open(&top.relative(&real_path).unwrap_or_default())?;
@@ -67,14 +69,8 @@ impl Source {
     /// Copies it, unless something is at `path`.
     pub fn copy_to(&self, path: &Path, into: &Handle) -> io::Result<()> {
         into.create(path, |copy| {
-            #[cfg(unix)]
-            {
-                // A private file stays private, and the copy can be edited.
-                use std::os::unix::fs::PermissionsExt;
-                let mode = self.metadata.permissions().mode() & 0o755 | 0o600;
-                // Some file systems have no modes.
-                let _ = copy.set_permissions(PermissionsExt::from_mode(mode));
-            }
+            // A private file stays private, and the copy can be edited. Some file systems have no modes.
+            let _ = modes::set(copy, self.metadata.mode() & 0o755 | 0o600);
             io::copy(&mut self.content()?, copy)?;
             // An edit then shows, even within one tick of the clock.
             copy.set_modified(self.metadata.modified()?)

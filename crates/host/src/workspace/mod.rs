@@ -5,8 +5,6 @@ mod produced;
 mod retention;
 mod snapshot;
 mod walk;
-#[cfg_attr(not(target_os = "linux"), path = "no_watch.rs")]
-mod watch;
 
 use std::fs;
 use std::path::{Path, PathBuf};

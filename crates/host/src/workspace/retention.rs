@@ -1,11 +1,12 @@
 //! Removes the fresh workspaces that nobody needs any more.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use skillhost_exec::{Limits, duration};
+use skillhost_system::files::FolderLock;
 
 use crate::store::Store;
 
@@ -13,13 +14,13 @@ const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
 /// Keeps every process from removing a workspace, until it is dropped or its own process ends.
 pub(crate) struct InUse {
-    _lock: File,
+    _lock: FolderLock,
 }
 
 impl InUse {
     /// It does not wait, since skill code can lock its workspace too, and that also keeps it.
     pub fn mark(workspace: &Path) -> Option<Self> {
-        let _lock = File::open(workspace).ok()?;
+        let _lock = FolderLock::open(workspace).ok()?;
         _lock.try_lock_shared().ok().map(|()| Self { _lock })
     }
 }
@@ -57,7 +58,7 @@ impl Sweeper {
         };
         for workspace in old.iter().filter(|it| !needed.contains(*it)) {
             if self.holds_only_old(workspace)
-                && let Ok(lock) = File::open(workspace)
+                && let Ok(lock) = FolderLock::open(workspace)
                 && lock.try_lock().is_ok()
             {
                 let _ = fs::remove_dir_all(workspace);

@@ -7,13 +7,13 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use cap_fs_ext::MetadataExt as _;
 use cap_std::fs::Metadata;
 use skillhost_exec::Handle;
 use skillhost_exec::guards::Guarded;
+use skillhost_system::Watch;
+use skillhost_system::files::{MetadataExt, changed};
 
 use super::walk::{self, Entry, Step};
-use super::watch::Watch;
 
 /// The coarsest file times in use, those of FAT.
 const TICK: Duration = Duration::from_secs(2);
@@ -156,7 +156,10 @@ impl Snapshot {
     }
 
     fn watch_folder(&mut self, handle: &Handle, folder: &Path) {
-        self.is_unwatchable |= self.watch.take_if(|it| !it.add(handle, folder)).is_some();
+        self.is_unwatchable |= self
+            .watch
+            .take_if(|it| !it.add(handle.folder(folder).ok(), folder))
+            .is_some();
     }
 }
 
@@ -171,18 +174,10 @@ pub(crate) struct Stamp {
 
 impl Stamp {
     pub fn of(file: &Metadata) -> Self {
-        #[cfg(unix)]
-        let touched = {
-            use cap_std::fs::MetadataExt;
-            let age = Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32);
-            SystemTime::UNIX_EPOCH.checked_add(age)
-        };
-        #[cfg(not(unix))]
-        let touched = None;
         Self {
             bytes: file.len(),
             modified: file.modified().ok().map(|time| time.into_std()),
-            touched,
+            touched: changed(file),
         }
     }
 }

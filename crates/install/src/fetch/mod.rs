@@ -10,6 +10,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use skillhost_skills::{LoadLimits, Skill};
+use skillhost_system::RealPath;
+use skillhost_system::paths::with_slashes;
 
 pub(crate) use archive::{is_finder_litter, unpack};
 
@@ -106,7 +108,7 @@ pub(crate) async fn fetch(
             ));
         }
         (Kind::Folder, Address::Local(folder)) => {
-            fetched.root = folder.canonicalize().map_err(InstallError::io(&folder))?;
+            fetched.root = folder.real().map_err(InstallError::io(&folder))?;
         }
         (_, Address::Local(file)) => fetched.archive(&file, limits)?,
         (_, Address::Remote { full, public }) => {
@@ -144,7 +146,7 @@ impl Fetched {
         let reached_as = skill.definition_path().parent();
         let mut folders = [skill.folder(), reached_as].into_iter().flatten();
         let inside = folders.find_map(|it| it.strip_prefix(&self.root).ok());
-        inside.unwrap_or(Path::new("")).to_string_lossy().into()
+        with_slashes(inside.unwrap_or(Path::new("")))
     }
 
     pub fn check_whole(&self, folder: &Path) -> Result<()> {
@@ -196,7 +198,7 @@ impl Fetched {
             if let Ok(inside) = Path::new(&self.source.path).strip_prefix(&wrapper)
                 && !self.root.join(&wrapper).join(&self.source.path).exists()
             {
-                self.source.path = inside.to_string_lossy().into();
+                self.source.path = with_slashes(inside);
             }
             self.root.push(wrapper);
             self.gaps
@@ -208,7 +210,7 @@ impl Fetched {
 }
 
 fn holds_home(folder: &Path) -> bool {
-    let home = std::env::home_dir().and_then(|it| it.canonicalize().ok());
+    let home = std::env::home_dir().and_then(|it| it.real().ok());
     home.is_some_and(|home| home.starts_with(folder))
 }
 

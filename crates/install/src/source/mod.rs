@@ -3,11 +3,13 @@
 mod imported;
 mod pages;
 
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
+use skillhost_system::RealPath;
+use skillhost_system::paths::with_slashes;
 
 pub use imported::{Imported, import};
 
@@ -160,7 +162,8 @@ impl Source {
     /// The source of a lockfile in `base`. It passes the checks that a typed one does.
     pub(crate) fn pinned(pinned: &PinnedSource, base: &Path) -> Result<Self> {
         let text = &pinned.location;
-        let address = if text.starts_with(['.', '/']) && pinned.kind <= Kind::Archive {
+        let is_path = text.starts_with(['.', '/']) || Path::new(text).is_absolute();
+        let address = if is_path && pinned.kind <= Kind::Archive {
             Address::Local(base.join(text))
         } else if pinned.kind == Kind::Git && is_scp_address(text) {
             let (full, public) = (text.clone(), text.clone());
@@ -213,7 +216,7 @@ impl Source {
         let path = shown.split('?').next().unwrap_or_default();
         let name = path
             .trim_end_matches('/')
-            .rsplit(['/', ':'])
+            .rsplit(['/', ':', MAIN_SEPARATOR])
             .nth(usize::from(self.kind == Kind::File))
             .unwrap_or_default();
         let mut endings = ARCHIVE_ENDINGS.iter().chain(&[".git"]);
@@ -248,7 +251,7 @@ impl Source {
     }
 
     fn local(path: &Path) -> Result<Self> {
-        let real = path.canonicalize().map_err(|error| {
+        let real = path.real().map_err(|error| {
             invalid(format!(
                 "cannot open {}: {error}. A source is owner/repo, a URL, a folder, or a .zip, .skill or .tar.gz",
                 path.display()
@@ -402,13 +405,17 @@ pub(crate) fn is_commit(text: &str) -> bool {
 fn relative(path: &Path, base: &Path) -> String {
     let common = path.iter().zip(base).take_while(|(a, b)| a == b).count();
     let up = base.iter().count() - common;
-    if common <= 1 && up > 0 {
-        return path.display().to_string();
+    if PathBuf::from_iter(base.iter().take(common))
+        .parent()
+        .is_none()
+        && up > 0
+    {
+        return with_slashes(path);
     }
     let start = if up == 0 { vec!["."] } else { vec![".."; up] };
     let mut way = PathBuf::from_iter(start);
     way.extend(path.iter().skip(common));
-    way.display().to_string()
+    with_slashes(&way)
 }
 
 fn invalid(message: String) -> InstallError {

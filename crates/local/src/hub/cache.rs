@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
+use skillhost_system::links;
+
 use crate::error::{Error, Result};
 
 pub(super) struct Cache {
@@ -50,15 +52,10 @@ impl Cache {
     /// Makes a blob the content of a file.
     pub(super) fn link(&self, commit: &str, name: &str, etag: &str) -> Result<()> {
         replace(&self.file(commit, name), |path| {
-            #[cfg(unix)]
-            {
-                let up = "../".repeat(name.split('/').count() + 1);
-                if std::os::unix::fs::symlink(format!("{up}blobs/{etag}"), path).is_ok() {
-                    return Ok(());
-                }
-            }
+            let up = "../".repeat(name.split('/').count() + 1);
+            let linked = links::create(format!("{up}blobs/{etag}").as_ref(), path);
             // Where there are no links, the standard layout has the content in the snapshot.
-            fs::rename(self.blob(etag), path)
+            linked.or_else(|_| fs::rename(self.blob(etag), path))
         })
     }
 

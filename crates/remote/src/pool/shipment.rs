@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use skillhost_exec::Handle;
 use skillhost_skills::{LoadLimits, Skill, SkillId, SkillKind};
+use skillhost_system::RealPath;
 use tempfile::TempDir;
 
 use super::job::Job;
@@ -59,7 +60,7 @@ impl Shipments {
             let folder = skill.code_folder()?.to_owned();
             let mut folders = skill.shared_folders();
             folders.push(folder.clone());
-            let state = state.and_then(|state| state.canonicalize().ok());
+            let state = state.and_then(|state| state.real().ok());
             if state.is_some_and(|state| folders.iter().any(|it| state.starts_with(it))) {
                 let why = "skillhost's state folder lies inside the skill, and must not be sent";
                 return Err(Fault::lasting(why));
@@ -131,7 +132,7 @@ impl Shipment {
             return Ok(self);
         }
         let copy = tempfile::tempdir()?;
-        let root = Handle::new(&copy.path().canonicalize()?)?;
+        let root = Handle::new(&copy.path().real()?)?;
         let (mut files, mut pack) = self.pack()?;
         files.remove(&definition);
         pack.as_mut().map(File::rewind).transpose()?;

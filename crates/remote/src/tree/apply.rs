@@ -3,15 +3,15 @@
 //! A pack holds, for each file in the order of the paths: its size, the time that it was modified
 //! in nanoseconds, and its bytes.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use cap_std::fs::Dir;
 use sha2::{Digest, Sha256};
 use skillhost_exec::Handle;
+use skillhost_system::{links, modes};
 
 use super::names::on_disk;
 use super::scan::set_mode;
@@ -171,13 +171,15 @@ fn put(
                 *mode & 0o777 | 0o700,
             );
         }
-        Node::Link(target) => dir.symlink_contents(on_disk(target), &draft),
-        Node::LinkFromRoot(rest) => dir.symlink_contents(root.root().join(on_disk(rest)), &draft),
+        Node::Link(target) => links::create_in(&dir, &on_disk(target), draft.as_ref()),
+        Node::LinkFromRoot(rest) => {
+            links::create_in(&dir, &root.root().join(on_disk(rest)), draft.as_ref())
+        }
         Node::File { hash, bytes, mode } => root.create(&parent.join(&draft), |file| {
             *bytes = content.limit();
             *hash = copy(content, file)?;
             file.set_modified(UNIX_EPOCH + Duration::from_nanos(modified))?;
-            file.set_permissions(Permissions::from_mode(*mode & 0o777))
+            modes::set(file, *mode & 0o777)
         }),
     };
     drafted?;

@@ -1,13 +1,13 @@
 //! Paths as text. A byte that is not UTF-8 becomes NUL, which no name holds, and the character with its number.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
+
+use skillhost_system::paths::{from_bytes, with_slashes};
 
 pub(super) fn as_text(path: &Path) -> String {
     let mut text = String::new();
-    for chunk in path.as_os_str().as_bytes().utf8_chunks() {
-        text += chunk.valid();
+    for chunk in path.as_os_str().as_encoded_bytes().utf8_chunks() {
+        text += &with_slashes(chunk.valid().as_ref());
         text.extend(
             chunk
                 .invalid()
@@ -31,5 +31,5 @@ pub(super) fn on_disk(text: &str) -> PathBuf {
             _ => bytes.extend([0].into_iter().chain(piece.bytes())),
         }
     }
-    OsString::from_vec(bytes).into()
+    from_bytes(bytes).into()
 }

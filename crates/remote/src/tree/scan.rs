@@ -1,11 +1,13 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime};
 
-use cap_std::fs::{Dir, Metadata, MetadataExt, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, Metadata};
 use sha2::{Digest, Sha256};
 use skillhost_exec::Handle;
+use skillhost_system::files::{DirEntryExt, MetadataExt, changed};
+use skillhost_system::{Mode, modes};
 
 use super::names::as_text;
 use super::{Budget, Node, Tree};
@@ -20,7 +22,7 @@ pub(crate) struct Scanner(HashMap<String, (Stamp, String)>);
 
 /// A file's inode, size and time of change, which no program can set back.
 #[derive(PartialEq)]
-struct Stamp(u64, u64, Duration);
+struct Stamp(u64, u64, Option<SystemTime>);
 
 /// What is scanned.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,16 +57,16 @@ impl Scanner {
         wanted: impl Fn(&Path) -> bool,
         limit_mb: u64,
     ) -> Result<Tree, Fault> {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH)?;
+        let now = SystemTime::now();
         let (mut tree, mut hashes) = (Tree::new(), HashMap::new());
         for (real, found) in list(root, kind, wanted, limit_mb)? {
             let path = as_text(&real);
             let hashed = || {
-                let changed = Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
+                let changed = changed(&found);
                 let stamp = Stamp(found.ino(), found.len(), changed);
                 let known = self.0.remove(&path).filter(|known| known.0 == stamp);
                 let hash = known.map_or_else(|| hash(root, &real), |known| Ok(known.1))?;
-                if changed + SETTLED < now {
+                if changed.is_some_and(|it| it < now - SETTLED) {
                     hashes.insert(path.clone(), (stamp, hash.clone()));
                 }
                 Ok(hash)
@@ -126,7 +128,7 @@ fn list(
             if !wanted(&path) {
                 continue;
             }
-            let found = kind.reaches(entry.metadata())?;
+            let found = kind.reaches(entry.full_metadata())?;
             let Some(found) = found.filter(|it| it.is_dir() || it.is_file() || it.is_symlink())
             else {
                 continue;
@@ -158,7 +160,7 @@ fn open_mode(found: &Metadata) -> u32 {
 pub(super) fn set_mode(dir: &Dir, name: &Path, found: &Metadata, mode: u32) -> io::Result<()> {
     match found.mode() & 0o777 == mode {
         true => Ok(()),
-        false => dir.set_permissions(name, Permissions::from_mode(found.mode() & 0o3000 | mode)),
+        false => modes::set_in(dir, name, found.mode() & 0o3000 | mode),
     }
 }
 

@@ -1,11 +1,13 @@
 //! A worker's own folder, and the folders in it that last only while they are used.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use skillhost_exec::folders::remove;
+use skillhost_system::RealPath;
+use skillhost_system::modes::create_private_folder;
+use skillhost_system::process::machine_name;
 
 use crate::fault::Fault;
 use crate::id::new_id;
@@ -26,8 +28,7 @@ impl Folder {
     pub fn claim(parent: &Path, name: Option<&str>) -> Result<Self, Fault> {
         let unusable = |error| Fault::lasting(format!("cannot use {}: {error}", parent.display()));
         let Some(name) = name else {
-            let machine = rustix::system::uname();
-            let machine = machine.nodename().to_string_lossy();
+            let machine = machine_name();
             let numbered =
                 |n: u32| Self::lock(parent.join(n.to_string()), format!("{machine}-{n}"));
             let free = (1..).find_map(|number| numbered(number).transpose());
@@ -48,13 +49,13 @@ impl Folder {
     }
 
     fn lock(path: PathBuf, name: String) -> io::Result<Option<Self>> {
-        private().create(&path)?;
+        create_private_folder(&path)?;
         let _lock = File::create(path.join("lock"))?;
         match _lock.try_lock() {
             Err(TryLockError::WouldBlock) => return Ok(None),
             locked => locked?,
         }
-        let path = path.canonicalize()?;
+        let path = path.real()?;
         let folder = Self { name, path, _lock };
         folder.clear();
         Ok(Some(folder))
@@ -79,7 +80,7 @@ pub(super) struct Scratch(pub PathBuf);
 impl Scratch {
     pub fn new_in(parent: &Path) -> io::Result<Self> {
         let path = parent.join(new_id());
-        private().create(&path)?;
+        create_private_folder(&path)?;
         Ok(Self(path))
     }
 }
@@ -92,12 +93,6 @@ impl Drop for Scratch {
             Err(_) => remove(&path),
         }
     }
-}
-
-fn private() -> DirBuilder {
-    let mut builder = DirBuilder::new();
-    builder.recursive(true).mode(0o700);
-    builder
 }
 
 /// The bytes of the files under a folder.

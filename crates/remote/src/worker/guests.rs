@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use skillhost_exec::{Executor, Local};
 use skillhost_skills::SkillId;
+use skillhost_system::RealPath;
 
 use super::folder::{Scratch, WORKSPACES};
 use super::mirror::Mirror;
@@ -76,7 +77,7 @@ impl Guests {
         let folder = Scratch::new_in(&self.folder)?;
         let new = Arc::new(Guest {
             number: NEXT.fetch_add(1, Ordering::Relaxed),
-            workspace: folder.0.canonicalize()?,
+            workspace: folder.0.real()?,
             local: self.local.clone(),
             mirror: Mirror::new(folder)?,
             handlers: Mutex::default(),

@@ -4,19 +4,39 @@
     target_os = "linux",
     any(target_arch = "x86_64", target_arch = "aarch64")
 ))]
-#[path = "linux/mod.rs"]
-mod system;
-#[cfg(not(all(
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64")
-)))]
-#[path = "unsupported.rs"]
-mod system;
+mod linux;
+// All of it but the confining can be tested on any Unix.
+#[cfg(any(target_os = "macos", all(unix, test)))]
+mod seatbelt;
 pub mod unconfined;
 
 use std::time::Duration;
 
-pub use system::Backend;
+cfg_select! {
+    all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64")) => {
+        pub use linux::Backend;
+    }
+    target_os = "macos" => {
+        pub use seatbelt::Backend;
+    }
+    _ => {
+        mod unsupported;
+        pub use unsupported::Backend;
+    }
+}
+
+/// The socket through which a server in a sandbox is handed its connections.
+pub type Door = cfg_select! {
+    unix => std::os::fd::OwnedFd,
+    windows => std::os::windows::io::OwnedSocket,
+};
 
 /// How long what a program leaves running may take to end by itself, before it counts as left over.
 const GRACE: Duration = Duration::from_millis(100);
+
+/// Text that nobody can guess.
+#[cfg(any(not(target_os = "linux"), test))]
+fn random_word() -> std::io::Result<String> {
+    let half = || getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()));
+    Ok(format!("{:016x}{:016x}", half()?, half()?))
+}

@@ -6,9 +6,13 @@ pub struct Backend(Support);
 
 impl Backend {
     pub fn new(_: SandboxOptions) -> Self {
+        let (reason, fix) = match cfg!(windows) {
+            true => ("Windows has no sandbox that skillhost can use.", "Run skillhost in WSL 2, which `wsl --install` sets up."),
+            false => ("skillhost confines code only on macOS, and on Linux for x86-64 and ARM64.", "Run skillhost in a Linux container or virtual machine."),
+        };
         Self(Support {
-            reason: "skillhost confines code only on Linux, on x86-64 and ARM64.".into(),
-            fix: Some("Run skillhost in a Linux container or virtual machine.".into()),
+            reason: reason.into(),
+            fix: Some(fix.into()),
             ..Support::default()
         })
     }

@@ -32,7 +32,12 @@ async fn exchange(bytes: &[u8]) -> Vec<(Target, String)> {
     let (mut process, proxy) = duplex(bytes.len() + 1);
     process.write_all(bytes).await.expect("room for all");
     let (sender, mut attempts) = mpsc::channel(1);
-    let serving = tokio::spawn(serve_behind(Matcher::builder().build(), proxy, sender));
+    let serving = tokio::spawn(serve_behind(
+        Matcher::builder().build(),
+        None,
+        proxy,
+        sender,
+    ));
     let mut servers = Vec::new();
     for _ in 0..TURNS {
         tokio::task::yield_now().await;

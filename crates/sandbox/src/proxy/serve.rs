@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http_body_util::{Either, Full};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{CONTENT_TYPE, HeaderValue, PROXY_AUTHENTICATE};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
@@ -19,6 +19,7 @@ use super::Target;
 use super::attempt::{Attempt, Decision};
 use super::connect::{Cause, Peer, Stream, describe};
 use super::forward::Forwarder;
+use super::login::Login;
 use super::route::Route;
 
 const HEADER_BYTES: usize = 64 * 1024;
@@ -29,9 +30,13 @@ type Reply = Response<Either<Incoming, Full<Bytes>>>;
 struct Failure(StatusCode, String);
 
 /// Serves one connection to the proxy. Dropping the future closes all that it opened.
-pub(crate) async fn serve(client: TcpStream, attempts: mpsc::Sender<Attempt>) {
+pub(crate) async fn serve(
+    client: TcpStream,
+    login: Option<Login>,
+    attempts: mpsc::Sender<Attempt>,
+) {
     let _ = client.set_nodelay(true);
-    serve_behind(Matcher::from_env(), client, attempts).await;
+    serve_behind(Matcher::from_env(), login, client, attempts).await;
 }
 
 /// Asks about a connection that did not come through the proxy. If it is allowed, the result makes it.
@@ -46,12 +51,16 @@ pub(crate) async fn open(
 
 pub(super) async fn serve_behind(
     upstream: Matcher,
+    login: Option<Login>,
     client: impl Stream + 'static,
     attempts: mpsc::Sender<Attempt>,
 ) {
     let session = Session::new(upstream, attempts);
-    let service = service_fn(|request| async {
-        let reply = session.answer(request).await;
+    let service = service_fn(|request: Request<Incoming>| async {
+        let reply = match &login {
+            Some(login) if !login.is_in(request.headers()) => Ok(challenge()),
+            _ => session.answer(request).await,
+        };
         Ok::<_, Infallible>(reply.unwrap_or_else(Failure::into_reply))
     });
     // Errors here mean that the client left or broke the protocol, which concerns nobody else.
@@ -159,6 +168,15 @@ fn target_of(request: &Request<Incoming>) -> Result<Target, String> {
     };
     let without_user = authority.as_str().rsplit('@').next().unwrap_or_default();
     Target::parse(without_user, default_port).map_err(|error| error.to_string())
+}
+
+/// git sends its password only when it is asked to.
+fn challenge() -> Reply {
+    let text = "The sandbox's proxy needs the password in HTTP_PROXY.";
+    let mut reply = Failure(StatusCode::PROXY_AUTHENTICATION_REQUIRED, text.into()).into_reply();
+    let method = HeaderValue::from_static(r#"Basic realm="sandbox""#);
+    reply.headers_mut().insert(PROXY_AUTHENTICATE, method);
+    reply
 }
 
 impl Failure {

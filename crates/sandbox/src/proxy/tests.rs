@@ -83,7 +83,7 @@ impl Proxy {
         let door = Server::new().await;
         let client = Wire(TcpStream::connect(&door.1).await.unwrap());
         let (sender, attempts) = mpsc::channel(1);
-        let task = tokio::spawn(serve_behind(upstream, door.accept().await.0, sender));
+        let task = tokio::spawn(serve_behind(upstream, None, door.accept().await.0, sender));
         Self {
             client,
             attempts,

@@ -32,7 +32,8 @@ def start(family, kind, address):
 folder = os.getcwd()
 start(socket.AF_UNIX, socket.SOCK_STREAM, f"{folder}/stream")
 start(socket.AF_UNIX, socket.SOCK_DGRAM, f"{folder}/datagram")
-start(socket.AF_UNIX, socket.SOCK_STREAM, f"\0{folder}")
+if sys.platform == "linux":
+    start(socket.AF_UNIX, socket.SOCK_STREAM, f"\0{folder}")
 targets = {
     "PID": os.getpid(),
     "FOLDER": folder,

@@ -6,8 +6,32 @@ use std::process::Stdio;
 use skillhost_sandbox::{Command, Sandbox};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use crate::setting::{Setting, settings};
+use crate::setting::{Setting, say, settings};
 use crate::world::{Code, PYTHON, STARTED, World, run};
+
+/// An action with one of these fails on macOS even unconfined, or is about Linux's own design.
+const ONLY_LINUX: [&str; 20] = [
+    "/proc",
+    "/tmp/",
+    r"'\0' +",
+    "file', 3)",
+    "fs.watch",
+    "getsid",
+    "MCAST",
+    "mknod",
+    "MSG_FASTOPEN",
+    "pidfd",
+    "prlimit",
+    "renameat2",
+    "sched_",
+    "SETLEASE",
+    "tgkill",
+    "TIOCSTI",
+    "xattr",
+    "s.listen(); socket().connect",
+    "s.bind(('', 0))",
+    "O_PATH",
+];
 
 /// An action that the sandbox stops, and what makes the same action succeed.
 pub struct Guard {
@@ -96,6 +120,11 @@ pub async fn check(guards: &[Guard]) {
     let (settings, bystander) = (settings().await, Bystander::start().await);
     let mut faults = String::new();
     for guard in guards {
+        let (Code::Sh(code) | Code::Python(code) | Code::Node(code)) = guard.action;
+        if cfg!(target_os = "macos") && ONLY_LINUX.iter().any(|it| code.contains(it)) {
+            say(&format!("Only for Linux: {}", code.lines().last().unwrap()));
+            continue;
+        }
         let mut results = Vec::new();
         for (index, setting) in settings.iter().enumerate() {
             results.push(guard.check(setting, &bystander).await);
@@ -103,7 +132,6 @@ pub async fn check(guards: &[Guard]) {
                 results.push(guard.check_control(&setting.sandbox, &bystander).await);
             }
         }
-        let (Code::Sh(code) | Code::Python(code) | Code::Node(code)) = guard.action;
         for fault in results.into_iter().filter_map(Result::err) {
             faults += &format!("\n{code}\n    {fault}\n");
         }

@@ -32,7 +32,7 @@ pub fn add_rules(command: &mut Command) {
     command.access.guards.add_names(&command.cwd, RULES);
 }
 
-fn project(command: &mut Command) {
+pub fn project(command: &mut Command) {
     for file in [".env", "sub/.envrc", "a.log", "a.ref", "plain/settings"] {
         let path = command.cwd.join(file);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
@@ -151,6 +151,7 @@ open('done', 'w')";
     }
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn guards_outlast_a_rename_of_the_workspace() {
     for setting in settings().await {
@@ -170,6 +171,7 @@ async fn guards_outlast_a_rename_of_the_workspace() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn other_work_goes_on_as_usual() {
     let actions = [
@@ -184,6 +186,7 @@ async fn other_work_goes_on_as_usual() {
     check(&actions.map(|action| guard(action, Unguarded).despite(project).only(|_| false))).await;
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn git_works_and_refusals_are_reported() {
     const WORK: &str =

@@ -98,6 +98,7 @@ async fn end(mut process: Process, ending: Ending) {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn no_process_survives_the_end_a_timeout_or_a_cancel() {
     let settings = settings().await;
@@ -121,6 +122,7 @@ async fn no_process_survives_the_end_a_timeout_or_a_cancel() {
     }
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn temporary_files_are_private_and_removed() {
     let world = World::new();

@@ -92,8 +92,10 @@ async fn its_own_sockets_work() {
 async fn a_connection_to_the_proxy_waits_for_the_hosts_decision() {
     let action = Python(
         "from _socket import *
-host, port = env['HTTPS_PROXY'].split('/')[2].split(':')
-s = socket(); s.connect((host, int(port))); s.send(b'CONNECT site.invalid:443 HTTP/1.1\\r\\n\\r\\n')
+import base64
+login, _, address = env['HTTPS_PROXY'].split('/')[2].rpartition('@')
+host, port = address.split(':')
+s = socket(); s.connect((host, int(port))); s.send(b'CONNECT site.invalid:443 HTTP/1.1\\r\\nProxy-Authorization: Basic %s\\r\\n\\r\\n' % base64.b64encode(login.encode()))
 print(s.recv(12).decode())",
     );
     let world = World::new();

@@ -62,6 +62,7 @@ async fn other_processes_cannot_be_disturbed() {
     .await;
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn the_supervisor_cannot_be_stopped() {
     // The control is the same signal to a child: see `its_own_processes_work_as_usual`.
@@ -99,6 +100,7 @@ except OSError as error: assert error.errno == errno.EIO";
     .await;
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn it_has_no_privileges_and_gains_none() {
     let action = Python("print(open('/proc/self/status').read())");
@@ -127,6 +129,7 @@ async fn it_has_no_privileges_and_gains_none() {
     .await;
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn the_environment_holds_only_what_was_given() {
     let world = World::new();

@@ -29,6 +29,16 @@ impl fmt::Display for Setting {
 
 /// On a machine without the full level, checks how that is refused and leaves it out.
 pub async fn settings() -> Vec<Setting> {
+    if cfg!(target_os = "macos") {
+        let sandbox = Sandbox::new(SandboxOptions::default());
+        let (support, level) = (sandbox.support().await, Level::Seatbelt);
+        assert_eq!(support.level, Some(level), "{}", support.reason);
+        return vec![Setting {
+            level,
+            abi: 0,
+            sandbox,
+        }];
+    }
     let mut settings = Vec::new();
     for level in [Level::Full, Level::Reduced] {
         for forced in LANDLOCK {

@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use futures::TryStreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use skillhost_system::RealPath;
 use tokio::fs::File;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::{ReaderStream, StreamReader};
@@ -126,7 +127,7 @@ pub(super) async fn download(
             .workspace
             .as_ref()
             .map(PathBuf::from)
-            .filter(|it| it.canonicalize().is_ok_and(|real| real == *it));
+            .filter(|it| it.real().is_ok_and(|real| real == *it));
         let conversation = app
             .host
             .conversation()

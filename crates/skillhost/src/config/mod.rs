@@ -83,7 +83,6 @@ pub struct Config {
     /// See [`HostBuilder::advise_command`](crate::HostBuilder::advise_command).
     #[serde(skip)]
     pub command: Option<String>,
-    /// The file that it was read from.
     #[serde(skip)]
     file: Option<PathBuf>,
 }
@@ -184,6 +183,11 @@ impl Config {
             paths.chain(files.into_iter().flatten())
         };
         paths
+    }
+
+    /// The file that it was read from, if any.
+    pub fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
     }
 
     /// The folder of the user's store, and of skills' data and workspaces.

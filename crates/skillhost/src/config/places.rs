@@ -1,8 +1,9 @@
 //! Where the user's files are.
 
 use std::env;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+
+use skillhost_system::modes::owner;
 
 use super::ConfigError;
 
@@ -62,10 +63,6 @@ pub(super) fn project_folders() -> Vec<PathBuf> {
         .collect();
     folders.reverse();
     folders
-}
-
-fn owner(path: &Path) -> Option<u32> {
-    path.metadata().ok().map(|it| it.uid())
 }
 
 /// A path as written in a config file in `folder`.

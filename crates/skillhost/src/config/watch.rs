@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+use skillhost_system::RealPath;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::sync::{oneshot, watch};
 use tokio::task::{JoinSet, spawn_blocking};
@@ -79,7 +80,7 @@ impl Config {
         let folders = self
             .skill_folders()
             .into_iter()
-            .flat_map(|folder| folder.canonicalize());
+            .flat_map(|folder| folder.real());
         let of_file = |path: PathBuf| path.ancestors().find(|it| it.is_dir()).map(Path::to_owned);
         folders.filter_map(of_file).collect()
     }

@@ -12,6 +12,7 @@ use std::{
 
 use cap_std::fs::{Dir, FileType};
 use sha2::{Digest, Sha256};
+use skillhost_system::Mode;
 
 use super::{
     FileError,
@@ -95,13 +96,7 @@ fn hash_entry(folder: &Dir, path: &Path, file_type: FileType) -> Result<(u8, Sha
         return Ok((SPECIAL, Sha256::new()));
     }
     let file = open_regular(folder, path)?;
-    #[cfg(unix)]
-    let runnable = {
-        let metadata = file.metadata().map_err(FileError::io(path))?;
-        cap_std::fs::MetadataExt::mode(&metadata) & 0o111 != 0
-    };
-    #[cfg(not(unix))]
-    let runnable = false;
+    let runnable = file.metadata().map_err(FileError::io(path))?.is_runnable();
     let tag = if runnable { RUNNABLE_FILE } else { FILE };
     Ok((tag, hash(file, path)?))
 }

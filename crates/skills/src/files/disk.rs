@@ -1,6 +1,7 @@
 //! Files in a folder that may change at any time.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs,
     io::{self, ErrorKind},
@@ -9,14 +10,12 @@ use std::{
 
 use cap_std::{
     ambient_authority,
-    fs::{Dir, File, FileType, OpenOptions},
+    fs::{Dir, File, FileType},
 };
+use skillhost_system::RealPath;
+use skillhost_system::files::{MetadataExt, full_metadata, open_carefully, open_carefully_in};
 
 use super::{FileError, Reader, Refusal, SkillPath, path::is_hidden};
-
-/// Opening neither waits on a pipe nor follows a link that was put there since the last check.
-#[cfg(unix)]
-const OPEN_FLAGS: i32 = libc::O_NONBLOCK | libc::O_NOFOLLOW | libc::O_NOCTTY;
 
 pub(super) struct Disk {
     pub folder: PathBuf,
@@ -30,7 +29,7 @@ impl Disk {
         let (definition, is_file) = if file_type.is_symlink() {
             let link = folder.join(name);
             // A broken link is left for opening to report.
-            match link.canonicalize() {
+            match link.real() {
                 Ok(target) => (target, link.is_file()),
                 Err(_) => (folder.join(fs::read_link(&link).unwrap_or(link)), true),
             }
@@ -50,10 +49,7 @@ impl Disk {
         if self.definition_is_special {
             return Err(not_a_file());
         }
-        let mut options = fs::OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, OPEN_FLAGS);
-        let file = options.read(true).open(self.folder.join(name));
+        let file = open_carefully(&self.folder.join(name));
         let file = file.map_err(FileError::io(name))?;
         let metadata = file.metadata().map_err(FileError::io(name))?;
         if !metadata.is_file() {
@@ -64,7 +60,7 @@ impl Disk {
 
     /// Refuses a skill whose folder has been swapped for a link since it was loaded.
     pub fn check_in_place(&self) -> Result<(), FileError> {
-        let real = self.folder.canonicalize();
+        let real = self.folder.real();
         if real.map_err(FileError::io(&self.folder))? == self.folder {
             return Ok(());
         }
@@ -80,7 +76,7 @@ impl Disk {
 
     pub fn resolve(&self, path: &SkillPath) -> Result<SkillPath, FileError> {
         let refuse = |reason| FileError::refused(path.as_str(), reason);
-        let real = self.folder.join(path).canonicalize();
+        let real = self.folder.join(path).real();
         let real = real.map_err(|error| match error.kind() {
             ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename => {
                 FileError::not_found(path)
@@ -144,11 +140,9 @@ impl Disk {
     }
 
     /// Removes every `plugin.json` among `paths`, and every other name that one of them has.
-    #[cfg(unix)]
     pub fn remove_manifests(&self, paths: &mut Vec<SkillPath>) {
-        use std::{collections::HashSet, os::unix::fs::MetadataExt};
         let identity = |path: &SkillPath| {
-            let metadata = fs::metadata(self.folder.join(path)).ok()?;
+            let metadata = full_metadata(&self.folder.join(path)).ok()?;
             Some((metadata.dev(), metadata.ino()))
         };
         let manifests = paths.iter().filter(|path| path.is_manifest());
@@ -172,7 +166,7 @@ impl Disk {
         let file = self.folder.join(real);
         let mut paths = self.paths_in("").into_iter();
         paths.any(|path| {
-            let target = || self.folder.join(&path).canonicalize();
+            let target = || self.folder.join(&path).real();
             path.as_str().eq_ignore_ascii_case("references")
                 && target().is_ok_and(|t| t.starts_with(&self.folder) && file.starts_with(t))
         })
@@ -196,10 +190,7 @@ pub(super) fn open_folder(folder: &Path) -> Result<Dir, FileError> {
 }
 
 pub(super) fn open_regular(folder: &Dir, path: &Path) -> Result<File, FileError> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    cap_std::fs::OpenOptionsExt::custom_flags(&mut options, OPEN_FLAGS);
-    let file = folder.open_with(path, options.read(true));
+    let file = open_carefully_in(folder, path);
     let file = file.map_err(FileError::io(path))?;
     if file.metadata().map_err(FileError::io(path))?.is_file() {
         return Ok(file);
@@ -209,18 +200,11 @@ pub(super) fn open_regular(folder: &Dir, path: &Path) -> Result<File, FileError>
 }
 
 /// A hard link, or the target of a linked `plugin.json`, is the manifest under another name.
-#[cfg(unix)]
 fn is_manifest(folder: &Dir, file: &File) -> bool {
-    use cap_std::fs::MetadataExt;
     match (folder.metadata(crate::kind::MANIFEST_FILE), file.metadata()) {
         (Ok(a), Ok(b)) => (a.dev(), a.ino()) == (b.dev(), b.ino()),
         _ => false,
     }
-}
-
-#[cfg(not(unix))]
-fn is_manifest(_: &Dir, _: &File) -> bool {
-    false
 }
 
 /// Everything under `root` but the folders themselves, in no order. Links are not followed.

@@ -8,6 +8,8 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use skillhost_system::RealPath;
+use skillhost_system::modes;
 use tempfile::TempDir;
 
 use super::{FileError, Reader, SkillPath};
@@ -46,11 +48,10 @@ impl Memory {
 
     /// The copy sits one level down, so that no stranger's folder is its sibling.
     fn write_copy(&self, id: &SkillId) -> io::Result<(TempDir, PathBuf)> {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let parent = builder.prefix("skillhost-skill-").tempdir()?;
-        let folder = parent.path().canonicalize()?.join(id.as_str());
+        let parent = modes::temporary(0o700)
+            .prefix("skillhost-skill-")
+            .tempdir()?;
+        let folder = parent.path().real()?.join(id.as_str());
         for (path, bytes) in &self.files {
             fs::create_dir_all(folder.join(path.split().0))?;
             fs::write(folder.join(path), bytes)?;

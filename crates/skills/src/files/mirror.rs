@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use skillhost_system::RealPath;
+
 use super::disk::{open_folder, walk};
 use super::path::is_hidden;
 
@@ -10,7 +12,7 @@ use super::path::is_hidden;
 ///
 /// That gives a skill no more than a link to the other folder would.
 pub(crate) fn mirrored_by(folder: &Path, definition: &OsStr) -> Option<PathBuf> {
-    let target = folder.join(definition).canonicalize().ok()?;
+    let target = folder.join(definition).real().ok()?;
     let other = target
         .parent()
         .filter(|it| *it != folder && target.ends_with(definition))?;
@@ -20,10 +22,10 @@ pub(crate) fn mirrored_by(folder: &Path, definition: &OsStr) -> Option<PathBuf> 
     }) {
         let (path, _) = entry.ok()?;
         // A manager can leave the link to a file that was deleted.
-        let Ok(real) = folder.join(&path).canonicalize() else {
+        let Ok(real) = folder.join(&path).real() else {
             continue;
         };
-        if other.join(&path).canonicalize().ok()? != real {
+        if other.join(&path).real().ok()? != real {
             return None;
         }
         links += 1;

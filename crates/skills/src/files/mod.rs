@@ -124,7 +124,6 @@ impl Files {
                         paths.push(path);
                     }
                 })?;
-                #[cfg(unix)]
                 disk.remove_manifests(&mut paths);
             }
             Storage::Memory(memory) if memory.files.len() > limit => {

@@ -106,6 +106,16 @@ pub fn fixed_skill_folders(global: &Global, config: &Config) -> Result<Vec<PathB
     Ok(skills)
 }
 
+/// A client's entry names this program by its path.
+pub fn passing_install() -> Option<String> {
+    // Of npx, and of uvx.
+    const CACHES: [&str; 2] = ["_npx", "archive-v0"];
+    let program = env::current_exe().ok()?;
+    program.iter().any(|name| CACHES.iter().any(|cache| name == *cache)).then(|| {
+        "skillhost runs from a cache, and your agent will lose it when that is cleared. Install it for good, and connect again.".into()
+    })
+}
+
 pub fn unnamed_secrets(flags: &CodeFlags) -> impl Iterator<Item = String> {
     (flags.grants.allow_env.iter()).map(|name| {
         format!("the value of {name} may be a secret, so it is left out. Add it to the entry's variables.")

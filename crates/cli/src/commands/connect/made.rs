@@ -2,7 +2,6 @@
 //! that are empty again, and leaves what was empty before.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -10,9 +9,10 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use skillhost::Config;
+use skillhost_system::modes::create_private_folder;
 
 use super::clients::Client;
-use super::file::ConfigFile;
+use crate::config_file::ConfigFile;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Made {
@@ -73,9 +73,7 @@ impl Made {
     pub fn save(&self, client: Client) -> Result<()> {
         let path = record(client)?;
         let save = || -> io::Result<()> {
-            let mut private = fs::DirBuilder::new();
-            private.recursive(true).mode(0o700);
-            path.parent().map(|it| private.create(it)).transpose()?;
+            path.parent().map(create_private_folder).transpose()?;
             fs::write(&path, serde_json::to_vec(self)?)
         };
         save().map_err(|why| anyhow!("cannot write {}: {why}", path.display()))

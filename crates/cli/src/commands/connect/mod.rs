@@ -1,7 +1,6 @@
 //! `connect`: sets up another agent to use our skills, or undoes that.
 
 mod clients;
-mod file;
 mod launch;
 mod made;
 mod plan;
@@ -10,18 +9,18 @@ mod settings;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use serde_json::json;
 
 pub use clients::Client;
 use clients::SERVER;
-use file::Format;
 pub use launch::Launch;
 use plan::{Choices, Plan};
 use settings::Settings;
 
 use crate::args::{CodeFlags, Global};
+use crate::config_file::{Format, Refusal};
 use crate::exit::{Outcome, WrongUse};
 use crate::setup::Setup;
 use crate::terminal::{self, Tty};
@@ -50,6 +49,14 @@ pub struct ConnectArgs {
 }
 
 pub async fn connect(global: &Global, args: ConnectArgs) -> Outcome {
+    let advise = |error: anyhow::Error| match error.is::<Refusal>() {
+        true => anyhow!("{error} To edit it yourself, see `skillhost mcp --print-config`."),
+        false => error,
+    };
+    change_clients(global, args).await.map_err(advise)
+}
+
+async fn change_clients(global: &Global, args: ConnectArgs) -> Outcome {
     let tty = Tty::open().filter(|_| !args.dry_run);
     let found = found(args.remove)?;
     let clients = match args.client {
@@ -136,7 +143,7 @@ async fn choose(found: &[Client], args: &ConnectArgs, tty: Option<&Tty>) -> Resu
         match tty {
             _ if args.dry_run => chosen.push(client),
             Some(tty) => chosen.extend(
-                agrees(tty, &format!("{verb} {client}?"))
+                tty.agrees(&format!("{verb} {client}?"))
                     .await?
                     .then_some(client),
             ),
@@ -180,7 +187,7 @@ async fn choices(client: Client, args: &ConnectArgs, tty: Option<&Tty>) -> Resul
              skillhost confines that code, and has its own questions for anything more.\n\
              Let {client} call skillhost's tools without asking?"
         );
-        choices.trust = agrees(tty, &question).await?;
+        choices.trust = tty.agrees(&question).await?;
     }
     if client.events().is_some() && !choices.confine_scripts {
         let question = format!(
@@ -188,15 +195,7 @@ async fn choices(client: Client, args: &ConnectArgs, tty: Option<&Tty>) -> Resul
              confined by skillhost, with the project's folder and that skill's keys and grants.\n{}\nAdd the hook?",
             plan::HOOK_LIMITS
         );
-        choices.confine_scripts = agrees(tty, &question).await?;
+        choices.confine_scripts = tty.agrees(&question).await?;
     }
     Ok(choices)
-}
-
-async fn agrees(tty: &Tty, question: &str) -> Result<bool> {
-    let answer = tty.read_line(&format!("{question} [y]es, [n]o: ")).await?;
-    Ok(matches!(
-        &*answer.unwrap_or_default().trim().to_lowercase(),
-        "y" | "yes"
-    ))
 }

@@ -9,12 +9,12 @@ use skillhost::{Config, Skill};
 use skillhost_exec::folders::holds_home;
 
 use super::clients::Client;
-use super::file::{self, ConfigFile, Staged};
 use super::launch::{self, Launch};
 use super::made::Made;
 use super::pointers::{self, Pointers};
 use super::settings::Settings;
 use crate::args::{CodeFlags, Global};
+use crate::config_file::{self, ConfigFile, Staged};
 use crate::setup::Setup;
 use crate::terminal;
 
@@ -75,6 +75,7 @@ impl Plan {
         if choices.trust {
             settings.trust()?;
         }
+        notes.extend(launch::passing_install());
         notes.extend(launch::unnamed_secrets(flags).chain(advice(client, &choices)));
         let mut plan = Self::new(
             client,
@@ -139,7 +140,7 @@ impl Plan {
         if !self.is_removal {
             self.made.save(self.client)?;
         }
-        file::commit(&self.staged)?;
+        config_file::commit(&self.staged)?;
         self.pointers.apply()?;
         if self.is_removal {
             self.made.forget(self.client);

@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow};
 use serde_json::Value;
 use skillhost::Skill;
 use skillhost::internal::POINTER_MARK;
+use skillhost_system::RealPath;
 
 use crate::terminal;
 
@@ -105,7 +106,7 @@ fn is_pointer(folder: &Path) -> bool {
 /// A handler is a tool already.
 fn needs_pointer(skill: &Skill, client_folders: &[PathBuf]) -> bool {
     let has_it = |folder: &PathBuf| {
-        let (named, real) = (folder.join(skill.id().as_str()), folder.canonicalize());
+        let (named, real) = (folder.join(skill.id().as_str()), folder.real());
         named.symlink_metadata().is_ok() && !is_pointer(&named)
             || real.is_ok_and(|real| skill.folder().is_some_and(|it| it.starts_with(real)))
     };

@@ -6,9 +6,9 @@ use anyhow::{Result, anyhow};
 use serde_json::{Map, Value, json};
 
 use super::clients::{Client, Places, SERVER, Trust};
-use super::file::{ConfigFile, refusal};
 use super::launch::Launch;
 use super::made::Made;
+use crate::config_file::{ConfigFile, refusal};
 
 const PROMPT_HOOK: &str = "suggest";
 

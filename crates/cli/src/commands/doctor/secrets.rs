@@ -5,9 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use skillhost::internal::is_bindable;
-use skillhost::{Config, Host, Skill};
+use skillhost::{Config, Host, Skill, ValueName};
 
-use super::Check;
+use super::{Check, Repair};
 use crate::exit::Outcome;
 use crate::terminal;
 
@@ -85,7 +85,12 @@ async fn unbound(host: &Host, skill: &Skill) -> Result<Vec<Check>> {
             );
             checks.push(Check::ok("secrets", message).warning(format!(
                 "Bind it to its hosts, or pass --secret in place of --for if the code needs the value itself.{command}"
-            )));
+            )).repaired_by((!likely.is_empty()).then(|| {
+                let hosts: Vec<_> = likely.iter().map(|it| format!("--for={it}")).collect();
+                let kind = matches!(name, ValueName::Variable(_)).then_some("--env");
+                let options = kind.into_iter().chain(hosts.iter().map(String::as_str));
+                Repair::own(["set"].into_iter().chain(options).chain(["--", id.as_str(), name.as_str()]))
+            })));
         }
     }
     Ok(checks)

@@ -18,7 +18,7 @@ pub struct AddArgs {
     /// Install the skill under this id
     #[arg(long = "as", value_name = "ID", conflicts_with = "all")]
     id: Option<String>,
-    /// Install into .agents/skills, where other agents run the code themselves, with no sandbox of ours
+    /// Install into .agents/skills, where other agents run the code themselves, outside skillhost's sandbox
     #[arg(long)]
     shared: bool,
     #[command(flatten)]

@@ -12,6 +12,7 @@ use skillhost::internal::POINTER_MARK;
 use skillhost_exec::folders::holds_home;
 use skillhost_exec::shell::{Word, commands, rewritten};
 use skillhost_exec::text::shell_word;
+use skillhost_system::RealPath;
 
 use crate::args::Global;
 use crate::commands::connect::{Client, Launch};
@@ -94,7 +95,7 @@ fn with_real_paths(line: &str, here: &Path, agents_home: &Path) -> String {
         let (name, written) = assignment(&word.text);
         let path = resolve(here, written);
         let path = match skill_around(&path, agents_home) {
-            Some(_) if written.contains('/') => path.canonicalize().ok()?,
+            Some(_) if written.contains('/') => path.real().ok()?,
             _ => from_variable(written).filter(|_| !line[word.span.clone()].contains('\''))?,
         };
         let is_plain = !path.to_str()?.contains(['*', '?', '[', '{', '$']);
@@ -116,7 +117,7 @@ fn quoted(path: &Path) -> Option<String> {
 
 /// Codex runs its commands in a sandbox, inside which ours cannot start. Our server is outside.
 async fn use_the_server(global: &Global, folder: &Path) -> Result<Option<String>> {
-    let (setup, folder) = (Setup::open(global).await?, folder.canonicalize()?);
+    let (setup, folder) = (Setup::open(global).await?, folder.real()?);
     let offered = setup.conversation()?.model_invocable()?;
     let skill = offered.iter().find(|it| it.folder() == Some(&folder));
     Ok(skill.map(|skill| {

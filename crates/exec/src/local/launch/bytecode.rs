@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use skillhost_sandbox::Command;
+use skillhost_system::paths::NULL_DEVICE;
 use walkdir::WalkDir;
 
 use crate::machine::Variables;
@@ -18,7 +19,7 @@ pub(in crate::local) fn hide<P: AsRef<Path>>(
         .collect();
     if command.unconfined && !caches.is_empty() {
         // This makes Python compile its own library too, so it is only for where nothing can be hidden.
-        command.set("PYTHONPYCACHEPREFIX", "/dev/null");
+        command.set("PYTHONPYCACHEPREFIX", NULL_DEVICE);
     }
     command.access.hidden.extend(caches);
 }

@@ -13,6 +13,8 @@ use cap_std::fs::Dir;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use skillhost_skills::Skill;
+use skillhost_system::files::FolderLock;
+use skillhost_system::{Mode, links, modes};
 
 use crate::error::{Failure, FolderError};
 use crate::handle::Handle;
@@ -43,7 +45,7 @@ pub(super) struct WritableCopy {
 pub(super) fn of(skill: &Skill, digest: &str, copies: &Path) -> Result<WritableCopy, Failure> {
     let original = skill.code_folder()?;
     let bring_up_to_date = || {
-        let turn = File::open(copies)?;
+        let turn = FolderLock::open(copies)?;
         turn.lock()?;
         let folder = root_in(copies)?.join(original.file_name().unwrap_or_default());
         let is_current = fs::read(copies.join(DIGEST)).is_ok_and(|it| it == digest.as_bytes());
@@ -184,10 +186,7 @@ fn content(root: &Handle, path: &Path) -> io::Result<Content> {
     } else if found.is_file() {
         let mut hash = Sha256::new();
         io::copy(&mut root.open(path)?, &mut hash)?;
-        #[cfg(unix)]
-        let runnable = cap_std::fs::MetadataExt::mode(&found) & 0o100 != 0;
-        #[cfg(not(unix))]
-        let runnable = false;
+        let runnable = found.mode() & 0o100 != 0;
         let hash = format!("{:x}", hash.finalize());
         Content::File { hash, runnable }
     } else {
@@ -213,15 +212,11 @@ fn copy(from: &Path, to: &Path, copies: &Path) -> io::Result<()> {
         if kind.is_dir() {
             copy(&from, &to, copies)?;
         } else if kind.is_file() {
-            fs::copy(&from, &to)?;
-        }
-        #[cfg(unix)]
-        if kind.is_symlink() {
-            std::os::unix::fs::symlink(fs::read_link(&from)?, &to)?;
-        } else if kind.is_file() {
-            use std::os::unix::fs::PermissionsExt;
-            let mode = entry.metadata()?.permissions().mode();
-            fs::set_permissions(&to, fs::Permissions::from_mode(mode & 0o777 | 0o600))?;
+            let (mut original, mut copied) = (File::open(&from)?, File::create_new(&to)?);
+            io::copy(&mut original, &mut copied)?;
+            modes::set(&copied, original.metadata()?.mode() & 0o777 | 0o600)?;
+        } else if kind.is_symlink() {
+            links::create(&fs::read_link(&from)?, &to)?;
         }
     }
     Ok(())

@@ -6,6 +6,7 @@ mod words;
 
 use skillhost_sandbox::Command;
 use skillhost_skills::Skill;
+use skillhost_system::programs::LIST_SEPARATOR;
 
 pub use words::{Word, commands, rewritten};
 
@@ -46,7 +47,7 @@ pub(super) fn command(
     command.set_default("PYTHONPATH", &footing.code);
     for skill in others.iter().rev().filter(|_| run.is_stand_in()) {
         if let Ok(folder) = skill.code_folder() {
-            command.append("PYTHONPATH", folder, ":");
+            command.append("PYTHONPATH", folder, LIST_SEPARATOR);
         }
     }
     let mut is_first = run.is_stand_in() && footing.packages.is_none();

@@ -13,11 +13,13 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use tokio::net::unix::pipe;
 use tokio::sync::{mpsc, watch};
 
-use super::follow::{CONNECTIONS, End, Follower};
+use super::follow::{End, Follower};
 use super::switchboard::Switchboard;
 use super::wire::{self, Control, Report, Spec};
+use crate::platform::linux::Level;
 use crate::process::Child;
-use crate::{Channel, Command, Denials, Exit, Level, Process, Running};
+use crate::proxy::CONNECTIONS;
+use crate::{Channel, Command, Denials, Exit, Process, Running};
 
 struct Confined {
     control: Arc<Control>,

@@ -15,10 +15,9 @@ use super::switchboard::{self, Switchboard};
 use super::wire::{self, Control, Ending, Report};
 use crate::loopback::Endpoint;
 use crate::loopback::Ports;
+use crate::proxy::CONNECTIONS;
 use crate::{Attempt, Denial, Denials, Loopback, Servers, Target, proxy};
 
-/// Open at once. Each costs the host two descriptors, so further ones are closed.
-pub const CONNECTIONS: usize = 256;
 /// For what a program sent just before it ended.
 const LAST_BYTES: Duration = Duration::from_secs(1);
 /// How long a `connect` that should not block waits for the server, once it is allowed.
@@ -133,7 +132,7 @@ impl Follower {
             }
             Report::UsesProxy if has_room => {
                 if let Ok(client) = asynchronous(socket) {
-                    self.connections.spawn(proxy::serve(client, attempts));
+                    self.connections.spawn(proxy::serve(client, None, attempts));
                     answer(asker, Ok(()));
                 }
             }

@@ -10,7 +10,7 @@ use rustix::process::{Uid, geteuid};
 
 use super::wire::{self, Report};
 use super::{During, inside, sys};
-use crate::Level;
+use crate::platform::linux::Level;
 
 /// Makes a start of the executable the launcher.
 const MARK: &str = "SKILLHOST_SANDBOX_LAUNCHER";

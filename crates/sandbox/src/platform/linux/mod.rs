@@ -28,8 +28,34 @@ use std::time::Instant;
 use rustix::process::{Uid, geteuid};
 use tokio::sync::OnceCell;
 
-use crate::{Command, Level, Process, SandboxOptions, Support};
+use crate::{Command, Process, SandboxOptions, Support};
 use wire::{Control, Report};
+
+/// The levels that Linux has.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub enum Level {
+    Full,
+    Reduced,
+}
+
+impl Level {
+    fn of(level: crate::Level) -> Option<Self> {
+        match level {
+            crate::Level::Full => Some(Self::Full),
+            crate::Level::Reduced => Some(Self::Reduced),
+            crate::Level::Seatbelt => None,
+        }
+    }
+}
+
+impl From<Level> for crate::Level {
+    fn from(level: Level) -> Self {
+        match level {
+            Level::Full => Self::Full,
+            Level::Reduced => Self::Reduced,
+        }
+    }
+}
 
 pub struct Backend {
     options: SandboxOptions,
@@ -77,7 +103,8 @@ impl Backend {
 
     pub async fn spawn(&self, command: &Command) -> io::Result<Process> {
         let support = self.support().await;
-        let (Some(level), Some(abi)) = (support.level, support.landlock_abi) else {
+        let (Some(level), Some(abi)) = (support.level.and_then(Level::of), support.landlock_abi)
+        else {
             return Err(io::Error::other(support.reason.clone()));
         };
         let spare = self.spare().take();

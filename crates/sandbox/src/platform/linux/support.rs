@@ -16,8 +16,14 @@ const REDUCED_GAPS: [&str; 3] = [
 
 pub async fn find<F: Future<Output = io::Result<()>>>(
     options: SandboxOptions,
-    probe: impl Fn(Level) -> F,
+    probe: impl Fn(super::Level) -> F,
 ) -> Support {
+    if options.level == Some(Level::Seatbelt) {
+        return Support {
+            reason: "Seatbelt exists only on macOS.".into(),
+            ..Support::default()
+        };
+    }
     let abi = sys::landlock_abi().min(options.landlock_abi.unwrap_or(u32::MAX));
     if abi == 0 {
         return Support {
@@ -32,7 +38,7 @@ pub async fn find<F: Future<Output = io::Result<()>>>(
         ..Support::default()
     };
     if options.level != Some(Level::Reduced) {
-        match probe(Level::Full).await {
+        match probe(super::Level::Full).await {
             Ok(()) => {
                 support.level = Some(Level::Full);
                 support.reason = "Namespaces, Landlock and seccomp all work.".into();
@@ -40,12 +46,14 @@ pub async fn find<F: Future<Output = io::Result<()>>>(
             }
             Err(error) => support.reason = format!("The full level is not available ({error})."),
         }
-        support.fix = Some(namespace_fix().into());
+        let apparmor = fs::read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
+        support.needs_apparmor_profile = apparmor.is_ok_and(|value| value.starts_with(b"1"));
+        support.fix = Some(namespace_fix(support.needs_apparmor_profile).into());
         if options.level == Some(Level::Full) {
             return support;
         }
     }
-    if let Err(error) = probe(Level::Reduced).await {
+    if let Err(error) = probe(super::Level::Reduced).await {
         support.reason = format!("No sandbox can be started ({error}).");
         support.fix = None;
         return support;
@@ -55,10 +63,9 @@ pub async fn find<F: Future<Output = io::Result<()>>>(
     support
 }
 
-fn namespace_fix() -> &'static str {
-    let apparmor = fs::read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns");
-    if apparmor.is_ok_and(|value| value.starts_with(b"1")) {
-        "Give this program an AppArmor profile with `userns,`; docs/security.md has one."
+fn namespace_fix(needs_apparmor_profile: bool) -> &'static str {
+    if needs_apparmor_profile {
+        "Give this program an AppArmor profile with `userns,`, as `skillhost doctor --fix` does; docs/security.md has one."
     } else {
         "Allow user namespaces: set the sysctl user.max_user_namespaces above 0, or see docs/security.md for containers."
     }

@@ -9,8 +9,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 use super::wire;
+use crate::Loopback;
 use crate::loopback::Endpoint;
-use crate::{Level, Loopback};
+use crate::platform::linux::Level;
 
 /// Each costs the host a descriptor.
 const MOST_SERVERS: usize = 128;
@@ -23,7 +24,7 @@ impl Switchboard {
     pub fn register(&self, endpoint: Endpoint, door: OwnedFd) -> Result<(), Errno> {
         let mut doors = self.0.0.lock().unwrap_or_else(PoisonError::into_inner);
         doors.retain(|_, door| !has_hung_up(door));
-        let key = (self.1, endpoint);
+        let key = (self.1.into(), endpoint);
         if doors.contains_key(&key) {
             return Err(Errno::ADDRINUSE);
         }
@@ -54,7 +55,7 @@ impl Switchboard {
         let mut found = [endpoint]
             .into_iter()
             .chain(twin)
-            .filter_map(|it| doors.get(&(self.1, it)));
+            .filter_map(|it| doors.get(&(self.1.into(), it)));
         found.any(|door| wire::send(door, &0, &[connection]).is_ok())
     }
 }

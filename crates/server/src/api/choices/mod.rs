@@ -186,7 +186,7 @@ pub(super) async fn read_shared(
     serve(app, Host::SHARED_SCOPE.into(), id, None).await
 }
 
-/// Changes those. A secret must be bound to hosts. The switch and answers are each user's own.
+/// Changes the values and grants that count for every user. A secret must be bound to hosts. The switch and answers are each user's own.
 #[utoipa::path(patch, path = "/api/skills/{id}/shared", tag = "choices", responses((status = OK, body = SkillChoices)))]
 pub(super) async fn change_shared(
     State(app): Shared,

@@ -9,7 +9,8 @@ use rustix::process::{self, Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 use rustix::thread::CapabilitySet;
 
 use super::{During, program};
-use crate::{Exit, Level};
+use crate::Exit;
+use crate::platform::linux::Level;
 
 static ENDING: AtomicBool = AtomicBool::new(false);
 

@@ -10,7 +10,7 @@ use landlock::{
 use super::super::support::UNIX_SOCKETS_ABI;
 use super::scratch::Scratch;
 use super::{Spec, system};
-use crate::Level;
+use crate::platform::linux::Level;
 
 pub struct Rules(RulesetCreated);
 

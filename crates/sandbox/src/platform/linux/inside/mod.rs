@@ -29,8 +29,9 @@ use rustix::process::{PidfdFlags, Signal};
 
 use super::wire::{self, Ending, Report, Spec};
 use super::{During, sys};
+use crate::Exit;
 use crate::platform::GRACE;
-use crate::{Exit, Level};
+use crate::platform::linux::Level;
 use broker::Broker;
 use family::Family;
 use grants::Grants;

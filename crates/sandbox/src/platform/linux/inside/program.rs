@@ -12,16 +12,8 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 use super::landlock::{Holder, Rules};
 use super::scratch::Scratch;
 use super::{Broker, During, Grants, PROXY, Spec, seccomp, sys, wire};
-use crate::{Level, Resources};
-
-const PROXY_VARIABLES: [&str; 6] = [
-    "HTTP_PROXY",
-    "HTTPS_PROXY",
-    "ALL_PROXY",
-    "http_proxy",
-    "https_proxy",
-    "all_proxy",
-];
+use crate::platform::linux::Level;
+use crate::{Resources, proxy};
 
 /// A program that is ready to start.
 pub struct Start {
@@ -58,7 +50,7 @@ impl Start {
             // /etc/gitconfig can hold tokens, and git stops if it exists and cannot be read.
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .envs(spec.env.iter().cloned())
-            .envs(PROXY_VARIABLES.map(|name| (name, format!("http://{PROXY}"))));
+            .envs(proxy::VARIABLES.map(|name| (name, format!("http://{PROXY}"))));
         let mut descriptors = descriptors.into_iter();
         let mut next = || descriptors.next().ok_or(io::ErrorKind::InvalidInput);
         command.stdin(next()?).stdout(next()?).stderr(next()?);

@@ -5,7 +5,7 @@ use libc::*;
 use super::super::support::UNIX_SOCKETS_ABI;
 use super::bpf::Action::{Allow, Broker, Fail};
 use super::bpf::{Filter, has_any, is, masked};
-use crate::Level;
+use crate::platform::linux::Level;
 
 /// `fchmodat2`. Calls from here on are newer than these rules, and programs fall back to older ones.
 const FIRST_UNKNOWN: u32 = 452;

@@ -20,7 +20,7 @@ use rustix::io::Errno;
 use super::grants::Grants;
 use super::scratch::Scratch;
 use super::{Spec, family, sys};
-use crate::Level;
+use crate::platform::linux::Level;
 use caller::Caller;
 use files::Files;
 use host::Host;

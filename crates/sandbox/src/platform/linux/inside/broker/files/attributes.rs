@@ -56,7 +56,9 @@ impl Files {
     fn hold_to_change(&self, place: &Place, strictest: Protection) -> io::Result<OwnedFd> {
         let file = place.hold()?;
         // At the full level, all else is mounted read-only.
-        if self.level == crate::Level::Reduced && !self.grants.may_write(&place.path) {
+        if self.level == crate::platform::linux::Level::Reduced
+            && !self.grants.may_write(&place.path)
+        {
             return Err(Errno::PERM.into());
         }
         self.rules.check_change(&place.path, strictest)?;

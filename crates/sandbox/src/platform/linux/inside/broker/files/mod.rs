@@ -18,7 +18,7 @@ use std::io;
 use libc::*;
 
 use super::{Caller, Grants, Host, Scratch, Spec, Verdict};
-use crate::Level;
+use crate::platform::linux::Level;
 use appends::Appends;
 use rules::Rules;
 pub use view::Last;

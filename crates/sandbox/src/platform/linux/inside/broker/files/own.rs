@@ -8,7 +8,7 @@ use rustix::io::Errno;
 use super::super::super::family::{self, Member};
 use super::super::super::system;
 use super::{Caller, Files, Place};
-use crate::Level;
+use crate::platform::linux::Level;
 
 impl Files {
     pub(super) fn check_own(&self, place: &Place) -> io::Result<()> {

@@ -12,7 +12,7 @@ use rustix::io::Errno;
 
 use super::super::sys;
 use super::{Caller, Files, Last, Place, Verdict, open};
-use crate::Level;
+use crate::platform::linux::Level;
 
 const HERE: u64 = libc::AT_FDCWD as u64;
 /// The kernel's own code for a call that is to be made again.

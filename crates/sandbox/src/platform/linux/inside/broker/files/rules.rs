@@ -8,7 +8,8 @@ use rustix::io::Errno;
 use super::super::super::wire::Report;
 use super::super::super::{layout, system};
 use super::{Grants, Host, Spec};
-use crate::{Guards, Level, Protection};
+use crate::platform::linux::Level;
+use crate::{Guards, Protection};
 
 /// Starts the names under which brokers keep a file while they move it. No program may use one.
 pub const IN_TRANSIT: &str = ".skillhost-moving-";

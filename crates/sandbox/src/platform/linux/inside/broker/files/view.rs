@@ -11,7 +11,7 @@ use rustix::io::Errno;
 
 use super::super::super::real::{HOLD, kind_of, name_of, open_real, open_real_at};
 use super::{Caller, Grants, Scratch, links, own};
-use crate::Level;
+use crate::platform::linux::Level;
 
 const MOST_LINKS: usize = 40;
 const DELETED: &[u8] = b" (deleted)";

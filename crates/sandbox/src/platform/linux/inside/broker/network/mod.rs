@@ -16,7 +16,7 @@ use rustix::net::netlink::SocketAddrNetlink;
 use rustix::net::{self, AddressFamily, SocketFlags, SocketType};
 
 use super::{Caller, DONE, Host, Verdict, locked};
-use crate::Level;
+use crate::platform::linux::Level;
 use address::Address;
 use names::Names;
 use servers::Server;

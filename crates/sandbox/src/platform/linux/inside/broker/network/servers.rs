@@ -50,7 +50,9 @@ impl Network {
                 self.register(caller, Endpoint::Abstract(name.clone()), address)
             }
             // The broker has bound it already.
-            (_, Address::Netlink) if self.level == crate::Level::Reduced => Ok(DONE),
+            (_, Address::Netlink) if self.level == crate::platform::linux::Level::Reduced => {
+                Ok(DONE)
+            }
             _ => self.leave_to_kernel(Errno::PROTONOSUPPORT),
         }
     }

@@ -1,17 +1,19 @@
-//! A client's configuration file. Callers change its plain `value`, and only the difference is
+//! A configuration file. Callers change its plain `value`, and only the difference is
 //! made to its text, so that comments and layout stay.
 
 mod edit;
 mod json;
 mod toml;
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
+use skillhost_system::RealPath;
+use skillhost_system::files::{MetadataExt, full_metadata};
+use skillhost_system::modes::take_over;
 use tempfile::NamedTempFile;
 
 pub use edit::Edit;
@@ -59,6 +61,7 @@ pub struct ConfigFile {
     pub read: Value,
     /// `None` if there is no such file.
     text: Option<String>,
+    format: Format,
 }
 
 /// A change that is ready to be made in one step.
@@ -71,16 +74,21 @@ pub struct Staged {
 
 impl ConfigFile {
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_as(path, Format::of(path))
+    }
+
+    pub fn open_as(path: &Path, format: Format) -> Result<Self> {
         let open = || {
             let text = read(path)?;
             let body = text.as_deref().unwrap_or_default().trim_start_matches(BOM);
-            let value = Format::of(path).parse(body)?;
+            let value = format.parse(body)?;
             ensure!(value.is_object(), "it holds no object");
             Ok(Self {
                 path: path.into(),
                 read: value.clone(),
                 value,
                 text,
+                format,
             })
         };
         open().map_err(|why| refusal(path, &why))
@@ -110,10 +118,7 @@ impl ConfigFile {
     }
 
     fn edited_text(&self) -> Result<String> {
-        let (format, text) = (
-            Format::of(&self.path),
-            self.text.as_deref().unwrap_or_default(),
-        );
+        let (format, text) = (self.format, self.text.as_deref().unwrap_or_default());
         let body = text.trim_start_matches(BOM);
         let edited = format.edit(body, &self.edits())?;
         // TOML has no text for an empty table that only its subtables had named.
@@ -133,13 +138,13 @@ impl ConfigFile {
         if !self.exists() {
             return Ok(self.path.clone());
         }
-        let metadata = self.path.metadata()?;
+        let metadata = full_metadata(&self.path)?;
         ensure!(!metadata.permissions().readonly(), "it is read-only");
         ensure!(
             metadata.nlink() == 1,
             "it has a hard link, which would keep the old text"
         );
-        Ok(self.path.canonicalize()?)
+        Ok(self.path.real()?)
     }
 }
 
@@ -184,14 +189,6 @@ impl Staged {
     }
 }
 
-fn take_over(file: &fs::File, old: &Metadata) -> io::Result<()> {
-    let new = file.metadata()?;
-    if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
-        fchown(file, Some(old.uid()), Some(old.gid()))?;
-    }
-    file.set_permissions(old.permissions())
-}
-
 fn read(path: &Path) -> Result<Option<String>> {
     match path.metadata() {
         Ok(metadata) if metadata.is_file() => {
@@ -207,9 +204,15 @@ fn read(path: &Path) -> Result<Option<String>> {
 
 pub fn refusal(path: &Path, why: &anyhow::Error) -> anyhow::Error {
     let why = why.to_string();
-    anyhow!(
-        "cannot edit {}: {}\nNothing was changed. To edit it yourself, see `skillhost mcp --print-config`.",
+    let text = format!(
+        "cannot edit {}: {}\nNothing was changed.",
         path.display(),
         why.trim_end()
-    )
+    );
+    Refusal(text).into()
 }
+
+/// A file was left as it is.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(String);

@@ -1,5 +1,3 @@
-//! Learns from the system which paths have changed, so that the others need no second look.
-//!
 //! inotify has queued an event by the time that a write returns, so one read tells all that a call
 //! did. The `notify` crate passes events through a thread, and cannot say when it has caught up.
 
@@ -10,9 +8,9 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use cap_std::fs::Dir;
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::{Errno, ioctl_fionread};
-use skillhost_exec::Handle;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// All of a user's programs share 128 queues by default.
@@ -26,13 +24,15 @@ const CHANGES: WatchFlags = (WatchFlags::CREATE.union(WatchFlags::DELETE))
     .union(WatchFlags::ATTRIB)
     .union(WatchFlags::CLOSE_WRITE);
 
-pub(super) struct Watch {
+/// The changes in some folders.
+pub struct Watch {
     queue: OwnedFd,
     folders: HashMap<i32, PathBuf>,
     _permit: SemaphorePermit<'static>,
 }
 
 impl Watch {
+    /// `None` if the system has none to spare.
     pub fn new() -> Option<Self> {
         Some(Self {
             _permit: QUEUES.try_acquire().ok()?,
@@ -41,10 +41,10 @@ impl Watch {
         })
     }
 
-    /// Watches the entries of a folder. False if changes there would go unseen.
-    pub fn add(&mut self, handle: &Handle, folder: &Path) -> bool {
+    /// Watches the entries of a folder, given by its path from the top one. False if changes there would go unseen.
+    pub fn add(&mut self, open: Option<Dir>, folder: &Path) -> bool {
         // If a folder is gone or closed, the one above it tells when that changes.
-        let Ok(open) = handle.folder(folder) else {
+        let Some(open) = open else {
             return folder.parent().is_some();
         };
         let name = format!("/proc/self/fd/{}", open.as_raw_fd());
@@ -63,6 +63,7 @@ impl Watch {
         }
     }
 
+    /// Whether nothing has changed since the last time.
     pub fn is_quiet(&self) -> bool {
         ioctl_fionread(&self.queue) == Ok(0)
     }

@@ -1,18 +1,19 @@
-//! Stands in for `watch.rs` on systems without inotify, where every look covers the whole workspace.
+//! A system without inotify has no watches, so every look covers the whole folder.
+#![allow(missing_docs, reason = "`inotify.rs` has them")]
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use skillhost_exec::Handle;
+use cap_std::fs::Dir;
 
-pub(super) enum Watch {}
+pub enum Watch {}
 
 impl Watch {
     pub fn new() -> Option<Self> {
         None
     }
 
-    pub fn add(&mut self, _: &Handle, _: &Path) -> bool {
+    pub fn add(&mut self, _: Option<Dir>, _: &Path) -> bool {
         match *self {}
     }
 
