@@ -22,17 +22,7 @@ jobs:
           persist-credentials: false
       - name: Allow user namespaces, which the full sandbox needs
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Install the oldest supported Rust
-        run: |
-          version=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' Cargo.toml)
-          rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
-          rustup default "$version"
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 22
-      - uses: actions/setup-python@v5
-        with:
-          python-version: "3.11"
+      - uses: ./.github/actions/languages
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
@@ -41,3 +31,16 @@ jobs:
         env:
           # Ubuntu's own Chromium is a snap.
           CHROMIUM: /usr/bin/google-chrome
+
+  seatbelt:
+    runs-on: macos-15
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/languages
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo test --locked --package skillhost-sandbox --no-fail-fast
+      - name: Run a skill with all the real guards
+        run: cargo build --locked --package skillhost-cli && python packaging/check "$PWD/target/debug/skillhost"
