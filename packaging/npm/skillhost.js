@@ -18,7 +18,7 @@ function binary() {
   try {
     return require.resolve(`${name}/skillhost${process.platform === "win32" ? ".exe" : ""}`);
   } catch {
-    return fail(`${name} is not installed. Install skillhost without --omit=optional; if there is no such package, build it from source.`);
+    return fail(`${name} is not installed. Install that package too, and leave out --omit=optional. If there is none, build skillhost from source.`);
   }
 }
 
@@ -28,3 +28,8 @@ child.on("exit", (status, signal) => process.exit(signal ? 128 + constants.signa
 for (const signal of /** @type {const} */ (["SIGTERM", "SIGHUP"])) process.on(signal, () => child.kill(signal));
 // A terminal sends Ctrl-C to both, and a second one would cut short what the first began.
 process.on("SIGINT", () => [0, 1, 2].some(isatty) || child.kill("SIGINT"));
+// npx dies of a signal without passing it on.
+const parent = process.ppid;
+if (process.env.npm_command === "exec") {
+  const watch = setInterval(() => process.ppid === parent || (clearInterval(watch), child.kill()), 500);
+}

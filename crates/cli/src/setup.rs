@@ -41,6 +41,13 @@ pub fn config(global: &Global) -> Result<Config> {
     Ok(config)
 }
 
+/// Whether npx or uvx started this program. It is then not on the user's `PATH`, and may not last.
+pub fn is_passing_install() -> bool {
+    let is_in_uv_cache =
+        env::current_exe().is_ok_and(|it| it.iter().any(|name| name == "archive-v0"));
+    is_in_uv_cache || env::var_os("npm_command").is_some_and(|it| it == "exec")
+}
+
 /// Shell text that starts this program with this state and configuration, from any folder.
 fn own_command(global: &Global) -> Option<String> {
     let quoted = |path: &Path| {
@@ -57,10 +64,12 @@ fn own_command(global: &Global) -> Option<String> {
     }
     let program = env::current_exe().ok()?;
     let on_path = which::which("skillhost").ok().and_then(|it| it.real().ok());
-    words.push(match on_path == Some(program.clone()) {
-        true => "skillhost".into(),
-        false => quoted(&program)?,
-    });
+    words.push(
+        match on_path == Some(program.clone()) && !is_passing_install() {
+            true => "skillhost".into(),
+            false => quoted(&program)?,
+        },
+    );
     if let Some(file) = &global.config {
         words.push(format!("--config {}", quoted(file)?));
     }

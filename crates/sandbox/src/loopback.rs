@@ -6,7 +6,11 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpStream;
 
-use crate::platform::Door;
+/// The socket through which a server in a sandbox is handed its connections.
+type Door = cfg_select! {
+    unix => std::os::fd::OwnedFd,
+    windows => std::os::windows::io::OwnedSocket,
+};
 
 /// A private `localhost` that several confined processes share. Clones are the same one.
 #[derive(Clone, Debug, Default)]

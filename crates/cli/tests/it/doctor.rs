@@ -113,3 +113,20 @@ fn doctor_carries_out_the_fixes_that_are_agreed_to() {
         "Oslo\n"
     );
 }
+
+#[test]
+fn a_fix_that_fails_or_is_interrupted_shows_in_the_status() {
+    let project = Project::new();
+    let settings = json!({"setup_args": {"API_KEY": {"type": "string", "required": true}}});
+    project.handler("keyed", "", settings);
+    // Ctrl-J gives an empty answer.
+    for (key, code) in [('j', 1), ('c', 130)] {
+        let mut terminal =
+            on_terminal(project.shell("trap : INT; $0 doctor --fix; echo status $?"));
+        terminal.exp_string("[n]o: ").unwrap();
+        terminal.send_line("y").unwrap();
+        terminal.exp_string("(hidden): ").unwrap();
+        terminal.send_control(key).unwrap();
+        terminal.exp_string(&format!("status {code}\r")).unwrap();
+    }
+}

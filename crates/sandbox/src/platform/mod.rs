@@ -25,12 +25,6 @@ cfg_select! {
     }
 }
 
-/// The socket through which a server in a sandbox is handed its connections.
-pub type Door = cfg_select! {
-    unix => std::os::fd::OwnedFd,
-    windows => std::os::windows::io::OwnedSocket,
-};
-
 /// How long what a program leaves running may take to end by itself, before it counts as left over.
 const GRACE: Duration = Duration::from_millis(100);
 

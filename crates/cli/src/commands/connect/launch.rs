@@ -108,11 +108,8 @@ pub fn fixed_skill_folders(global: &Global, config: &Config) -> Result<Vec<PathB
 
 /// A client's entry names this program by its path.
 pub fn passing_install() -> Option<String> {
-    // Of npx, and of uvx.
-    const CACHES: [&str; 2] = ["_npx", "archive-v0"];
-    let program = env::current_exe().ok()?;
-    program.iter().any(|name| CACHES.iter().any(|cache| name == *cache)).then(|| {
-        "skillhost runs from a cache, and your agent will lose it when that is cleared. Install it for good, and connect again.".into()
+    crate::setup::is_passing_install().then(|| {
+        "skillhost runs from a cache or a project, and your agent will lose it when that is cleared. Install it for good, and connect again.".into()
     })
 }
 
@@ -180,7 +177,9 @@ fn environment() -> Result<BTreeMap<String, String>> {
     if let Some((name, path)) = given("PATH") {
         let mut seen = HashSet::new();
         let folders = env::split_paths(&path).filter(|folder| {
-            folder.is_absolute() && folder.is_dir() && seen.insert(folder.clone())
+            // npx adds the project's own programs, which other projects must not get.
+            let is_projects = folder.iter().any(|name| name == "node_modules");
+            !is_projects && folder.is_absolute() && folder.is_dir() && seen.insert(folder.clone())
         });
         variables.insert(name.to_owned(), text(env::join_paths(folders)?)?);
     }

@@ -32,7 +32,13 @@ pub(super) const INTERPRETERS: [(&str, [&str; 2], &str); 3] = [
 
 pub(super) fn sandbox(config: &Config, support: &Support) -> Check {
     let check = |message| Check::ok("sandbox", message);
-    let reset = |keys| Some(Repair::ResetSandbox(config.file()?.into(), keys));
+    let reset = |keys: &[&'static str]| {
+        let is_set = |key: &&str| *key == "level" || config.sandbox.landlock_abi.is_some();
+        Some(Repair::ResetSandbox(
+            config.file()?.into(),
+            keys.iter().copied().filter(is_set).collect(),
+        ))
+    };
     if config.sandbox.level == LevelChoice::Off {
         return check("Off: skills run with all your rights.".into())
             .warning("Remove `level = \"off\"` from [sandbox] in the config file.")

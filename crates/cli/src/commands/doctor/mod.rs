@@ -15,11 +15,10 @@ use skillhost::{Config, ConfigError, HostError, SkillSet};
 use super::model_trial::{Verdict, try_model};
 use super::worker::describe;
 use crate::args::{Global, ModelServerFlags};
-use crate::exit::{Outcome, WrongUse, status};
-use crate::setup;
-use crate::terminal::{self, Tty};
+use crate::exit::{INTERRUPTED, Outcome, status};
+use crate::{setup, terminal};
 use machine::{INTERPRETERS, interpreter, sandbox, unusable_state};
-use repair::Repair;
+use repair::{Repair, Repaired};
 use skills::{anythingllm, misplaced_grants, skill_folders, unready_skills};
 
 #[derive(Args)]
@@ -143,41 +142,29 @@ pub async fn doctor(global: &Global, args: DoctorArgs) -> Outcome {
     } else {
         checks.iter().try_for_each(print)?;
     }
-    if args.fix && offer_repairs(global, &checks).await? {
-        // A new process, since AppArmor gives a program its profile when it starts.
-        let mut again = repair::own_command(global)?;
-        again
-            .arg("doctor")
-            .args(args.nats.map(|url| format!("--nats={url}")));
-        terminal::print_line("\nNow:")?;
-        return status(again.status()?.success());
+    let is_well = checks.iter().all(|check| check.status != Status::Error);
+    if !args.fix {
+        if !global.json && checks.iter().any(|it| !it.repairs.is_empty()) {
+            terminal::tell("note: with --fix, doctor offers to make the changes that it can.");
+        }
+        return status(is_well);
     }
-    if !args.fix && !global.json && checks.iter().any(|it| !it.repairs.is_empty()) {
-        terminal::tell("note: with --fix, doctor offers to make the changes that it can.");
+    match repair::offer(global, &checks).await? {
+        Repaired::Nothing => status(is_well),
+        Repaired::Interrupted => Ok(INTERRUPTED.into()),
+        repaired => {
+            // A new process, since AppArmor gives a program its profile when it starts.
+            let mut again = repair::own_command(global)?;
+            again
+                .arg("doctor")
+                .args(args.nats.map(|url| format!("--nats={url}")));
+            terminal::print_line(
+                "
+Now:",
+            )?;
+            status(again.status()?.success() && matches!(repaired, Repaired::All))
+        }
     }
-    status(checks.iter().all(|check| check.status != Status::Error))
-}
-
-/// Says whether anything was carried out.
-async fn offer_repairs(global: &Global, checks: &[Check]) -> anyhow::Result<bool> {
-    let repairable: Vec<_> = checks.iter().filter(|it| !it.repairs.is_empty()).collect();
-    if repairable.is_empty() {
-        terminal::tell("note: there is nothing that --fix can carry out.");
-        return Ok(false);
-    }
-    let tty = Tty::open().ok_or_else(|| {
-        WrongUse("--fix asks before each change, so run it yourself, in a terminal".into())
-    })?;
-    let mut has_tried = false;
-    for check in repairable {
-        let problem = format!(
-            "{}: {}",
-            check.topic,
-            check.message.lines().next().unwrap_or_default()
-        );
-        has_tried |= repair::offer(global, &tty, &problem, &check.repairs).await?;
-    }
-    Ok(has_tried)
 }
 
 fn print(check: &Check) -> std::io::Result<()> {

@@ -10,8 +10,10 @@ use serde_json::Value;
 use skillhost_exec::text::shell_word;
 use skillhost_system::RealPath;
 
+use super::Check;
 use crate::args::Global;
 use crate::config_file::{self, ConfigFile};
+use crate::exit::{INTERRUPTED, WrongUse};
 use crate::terminal::{self, Tty};
 
 const APPARMOR: &str = include_str!("../../../apparmor");
@@ -25,20 +27,20 @@ const PACKAGE_MANAGERS: [(&str, &[&str], bool); 4] = [
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Repair {
-    /// One of our own commands, which asks for what it needs.
-    Own(Vec<String>),
+    /// One of our own commands, with what it does.
+    Own(Vec<String>, &'static str),
     /// A program and its arguments, with what the user should know of it.
     System(Vec<String>, &'static str),
     CreateFolder(PathBuf),
     /// Takes these keys out of `[sandbox]` in this config file.
-    ResetSandbox(PathBuf, &'static [&'static str]),
+    ResetSandbox(PathBuf, Vec<&'static str>),
     /// Adds a folder to `skills` in this config file.
     LoadFolder(PathBuf, String),
 }
 
 impl Repair {
-    pub fn own<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::Own(words.into_iter().map(Into::into).collect())
+    pub fn own<'a>(words: impl IntoIterator<Item = &'a str>, effect: &'static str) -> Self {
+        Self::Own(words.into_iter().map(Into::into).collect(), effect)
     }
 
     pub fn install(program: &str) -> Option<Self> {
@@ -90,7 +92,7 @@ impl Repair {
         let line =
             |words: &[String]| Vec::from_iter(words.iter().map(|it| shell_word(it))).join(" ");
         match self {
-            Self::Own(words) => format!("  skillhost {}\nRun that?", line(words)),
+            Self::Own(words, effect) => format!("  skillhost {}\n{effect} Run that?", line(words)),
             Self::System(words, caution) => format!("  {}\n{caution}Run that?", line(words)),
             Self::CreateFolder(folder) => format!("Create {}?", folder.display()),
             Self::ResetSandbox(file, keys) => {
@@ -108,7 +110,7 @@ impl Repair {
 
     fn carry_out(&self, global: &Global) -> Result<()> {
         match self {
-            Self::Own(words) => run(own_command(global)?.args(words)),
+            Self::Own(words, _) => run(own_command(global)?.args(words)),
             Self::System(words, _) => run(Command::new(&words[0]).args(&words[1..])),
             Self::CreateFolder(folder) => Ok(fs::create_dir_all(folder)?),
             Self::ResetSandbox(file, keys) => edit(file, |config| {
@@ -125,25 +127,59 @@ impl Repair {
     }
 }
 
-/// Says whether anything was carried out. One failure stops no other repair.
-pub(super) async fn offer(
-    global: &Global,
-    tty: &Tty,
-    problem: &str,
-    repairs: &[Repair],
-) -> Result<bool> {
-    let mut has_tried = false;
-    tty.write(&format!("\n{problem}\n"))?;
-    for repair in repairs {
-        if tty.agrees(&repair.question()).await? {
-            has_tried = true;
-            if let Err(error) = repair.carry_out(global) {
-                terminal::tell(&format!("error: {error}"));
+/// What became of the offers.
+pub(super) enum Repaired {
+    Nothing,
+    All,
+    NotAll,
+    Interrupted,
+}
+
+/// One failure stops no other repair.
+pub(super) async fn offer(global: &Global, checks: &[Check]) -> Result<Repaired> {
+    let repairable: Vec<_> = checks.iter().filter(|it| !it.repairs.is_empty()).collect();
+    if repairable.is_empty() {
+        terminal::tell("note: there is nothing that --fix can carry out.");
+        return Ok(Repaired::Nothing);
+    }
+    let tty = Tty::open().ok_or_else(|| {
+        WrongUse("--fix asks before each change, so run it yourself, in a terminal".into())
+    })?;
+    let mut repaired = Repaired::Nothing;
+    for Check {
+        topic,
+        message,
+        repairs,
+        ..
+    } in repairable
+    {
+        tty.write(&format!(
+            "
+{topic}: {}
+",
+            message.lines().next().unwrap_or_default()
+        ))?;
+        for repair in repairs {
+            if !tty.agrees(&repair.question()).await? {
+                continue;
             }
+            repaired = match (repair.carry_out(global), repaired) {
+                (Err(error), _) if error.is::<Interrupted>() => return Ok(Repaired::Interrupted),
+                (Err(error), _) => {
+                    terminal::tell(&format!("error: {error}"));
+                    Repaired::NotAll
+                }
+                (Ok(()), Repaired::Nothing) => Repaired::All,
+                (Ok(()), so_far) => so_far,
+            };
         }
     }
-    Ok(has_tried)
+    Ok(repaired)
 }
+
+#[derive(Debug, thiserror::Error)]
+#[error("interrupted")]
+struct Interrupted;
 
 /// This program, with the same skills and configuration.
 pub(super) fn own_command(global: &Global) -> Result<Command> {
@@ -160,6 +196,11 @@ fn run(command: &mut Command) -> Result<()> {
     let status = command
         .status()
         .with_context(|| format!("cannot start {program}"))?;
+    // At a hidden prompt, Ctrl-C reaches only the program that asks.
+    ensure!(
+        status.code().is_some_and(|it| it != i32::from(INTERRUPTED)),
+        Interrupted
+    );
     ensure!(status.success(), "that ended with {status}");
     Ok(())
 }

@@ -89,7 +89,7 @@ async fn unbound(host: &Host, skill: &Skill) -> Result<Vec<Check>> {
                 let hosts: Vec<_> = likely.iter().map(|it| format!("--for={it}")).collect();
                 let kind = matches!(name, ValueName::Variable(_)).then_some("--env");
                 let options = kind.into_iter().chain(hosts.iter().map(String::as_str));
-                Repair::own(["set"].into_iter().chain(options).chain(["--", id.as_str(), name.as_str()]))
+                Repair::own(["set"].into_iter().chain(options).chain(["--", id.as_str(), name.as_str()]), "That binds it, and lets the skill reach those hosts.")
             })));
         }
     }

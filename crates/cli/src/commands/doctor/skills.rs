@@ -45,10 +45,9 @@ pub(super) async fn skill_folders(config: &Config) -> Vec<Check> {
         });
     }
     if checks.is_empty() {
-        checks.push(
-            check("There is no skill folder.".into())
-                .warning("Put skills in ./skills or ~/.agents/skills, or pass --skills DIR."),
-        );
+        checks.push(check("There is no skill folder.".into()).warning(
+            "Install one with `skillhost add`, put skills in ./skills, or pass --skills DIR.",
+        ));
     }
     checks
 }
@@ -79,16 +78,21 @@ pub(super) async fn unready_skills(config: &Config) -> anyhow::Result<Vec<Check>
 }
 
 fn supply(id: &str, lack: &Lack) -> Vec<Repair> {
+    const ASKS: &str = "That asks for the value.";
     match lack {
-        Lack::Settings(keys) => {
-            Vec::from_iter(keys.iter().map(|key| Repair::own(["set", "--", id, key])))
-        }
+        Lack::Settings(keys) => Vec::from_iter(
+            keys.iter()
+                .map(|key| Repair::own(["set", "--", id, key], ASKS)),
+        ),
         Lack::Variables(names) => Vec::from_iter(
             names
                 .iter()
-                .map(|name| Repair::own(["set", "--env", "--", id, name])),
+                .map(|name| Repair::own(["set", "--env", "--", id, name], ASKS)),
         ),
-        Lack::Packages(_) => vec![Repair::own(["deps", "--", id])],
+        Lack::Packages(_) => vec![Repair::own(
+            ["deps", "--", id],
+            "That downloads its packages.",
+        )],
         // A skill chose that name, and a system's packages are installed as root.
         _ => Vec::new(),
     }

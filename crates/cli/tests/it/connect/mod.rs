@@ -258,3 +258,21 @@ fn with_no_name_it_offers_the_clients_that_it_finds() {
     assert!(!read(&project, "home/.codex/hooks.json").contains("PreToolUse"));
     assert_eq!(read(&project, "home/.cursor/mcp.json"), "{}");
 }
+
+#[test]
+fn an_entry_made_under_npx_has_none_of_the_projects_programs() {
+    let project = Project::new();
+    project
+        .skill("skills/s", "")
+        .file("node_modules/.bin/node", "");
+    let ran = crate::project::run(
+        project.shell("npm_command=exec PATH=$PWD/node_modules/.bin:$PATH $0 connect cursor"),
+        "",
+    );
+    assert!(ran.stderr.contains("Install it for good"), "{ran:?}");
+    let entry = std::fs::read_to_string(project.path("home/.cursor/mcp.json")).unwrap();
+    assert!(
+        entry.contains("PATH") && !entry.contains("node_modules/.bin"),
+        "{entry}"
+    );
+}
