@@ -43,11 +43,11 @@ pub fn in_hook(error: anyhow::Error) -> anyhow::Error {
 
 pub fn conclude(outcome: Outcome) -> ExitCode {
     outcome.unwrap_or_else(|error| {
-        if error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
-        {
-            return ExitCode::SUCCESS;
+        match error.downcast_ref().map(io::Error::kind) {
+            Some(io::ErrorKind::BrokenPipe) => return ExitCode::SUCCESS,
+            // Ctrl-C at a hidden prompt, where its signal is ignored.
+            Some(io::ErrorKind::Interrupted) => return INTERRUPTED.into(),
+            _ => {}
         }
         terminal::tell(&format!("error: {error}"));
         let wrong_use = error.is::<WrongUse>()

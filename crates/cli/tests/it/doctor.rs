@@ -1,3 +1,4 @@
+use rustix::termios::{LocalModes, tcgetattr};
 use serde_json::{Value, json};
 
 use crate::project::{Project, levels, run};
@@ -121,11 +122,19 @@ fn a_fix_that_fails_or_is_interrupted_shows_in_the_status() {
     project.handler("keyed", "", settings);
     // Ctrl-J gives an empty answer.
     for (key, code) in [('j', 1), ('c', 130)] {
-        let mut terminal =
-            on_terminal(project.shell("trap : INT; $0 doctor --fix; echo status $?"));
+        let mut terminal = on_terminal(project.shell("$0 doctor --fix; echo status $?"));
         terminal.exp_string("[n]o: ").unwrap();
         terminal.send_line("y").unwrap();
         terminal.exp_string("(hidden): ").unwrap();
+        // The prompt shows just before the terminal starts to pass on keys.
+        let modes = terminal.process().get_file_handle().unwrap();
+        while tcgetattr(&modes)
+            .unwrap()
+            .local_modes
+            .contains(LocalModes::ISIG)
+        {
+            std::thread::yield_now();
+        }
         terminal.send_control(key).unwrap();
         terminal.exp_string(&format!("status {code}\r")).unwrap();
     }
