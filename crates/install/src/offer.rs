@@ -273,6 +273,6 @@ fn indented(lines: &[String]) -> String {
     lines.iter().map(|it| format!("\n  {it}")).collect()
 }
 
-fn temporary_folder() -> Result<TempDir> {
+pub(crate) fn temporary_folder() -> Result<TempDir> {
     (modes::temporary(0o700).tempdir()).map_err(InstallError::io(std::env::temp_dir()))
 }

@@ -44,8 +44,7 @@ pub async fn pack(skill: &Skill, output: &Path, limits: &LoadLimits) -> Result<P
     let parent = Path::new(".").join(output.parent().unwrap_or(output));
     let parent = parent.real().map_err(InstallError::io(&parent))?;
     let path = parent.join(output.file_name().unwrap_or_default());
-    let scratch = modes::temporary(0o700).tempdir();
-    let scratch = scratch.map_err(InstallError::io(std::env::temp_dir()))?;
+    let scratch = crate::offer::temporary_folder()?;
     let stage = scratch.path();
 
     let mut left_out = Vec::new();

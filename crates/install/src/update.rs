@@ -142,18 +142,9 @@ impl Installer {
             .await?;
         if !HAS_RUN_BITS && old.changes_to(&new.pin).is_empty() {
             // The pin keeps the run bits that another system has recorded.
-            let Pin {
-                digest,
-                files,
-                shared,
-                ..
-            } = old.clone();
-            new.pin = Pin {
-                digest,
-                files,
-                shared,
-                ..new.pin
-            };
+            new.pin.digest.clone_from(&old.digest);
+            new.pin.files.clone_from(&old.files);
+            new.pin.shared.clone_from(&old.shared);
         }
         let report = match version {
             Version::Latest => self.describe_update(old, &new, &staged).await?,

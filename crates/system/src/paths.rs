@@ -24,7 +24,10 @@ impl RealPath for Path {
 
 /// The path with `/` between its names, as lockfiles and archives have it.
 pub fn with_slashes(path: &Path) -> String {
-    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
+    match MAIN_SEPARATOR {
+        '/' => path.to_string_lossy().into_owned(),
+        other => path.to_string_lossy().replace(other, "/"),
+    }
 }
 
 /// The same text for all the spellings that a file system which ignores case takes for one name.

@@ -105,14 +105,8 @@ impl Machine {
             "python"
         };
         let alias = folders::create(&folder.join("bin"))?.join(other);
-        let _ = (modes::writing(0o700).create_new(true).open(alias)).and_then(|mut file| {
-            write!(
-                file,
-                "#!/bin/sh
-exec {usual} \"$@\"
-"
-            )
-        });
+        let _ = (modes::writing(0o700).create_new(true).open(alias))
+            .and_then(|mut file| writeln!(file, "#!/bin/sh\nexec {usual} \"$@\""));
         Ok(self.support_folder.get_or_init(|| folder))
     }
 

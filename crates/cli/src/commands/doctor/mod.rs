@@ -15,7 +15,7 @@ use skillhost::{Config, ConfigError, HostError, SkillSet};
 use super::model_trial::{Verdict, try_model};
 use super::worker::describe;
 use crate::args::{Global, ModelServerFlags};
-use crate::exit::{INTERRUPTED, Outcome, status};
+use crate::exit::{Outcome, status};
 use crate::{setup, terminal};
 use machine::{INTERPRETERS, interpreter, sandbox, unusable_state};
 use repair::{Repair, Repaired};
@@ -151,7 +151,6 @@ pub async fn doctor(global: &Global, args: DoctorArgs) -> Outcome {
     }
     match repair::offer(global, &checks).await? {
         Repaired::Nothing => status(is_well),
-        Repaired::Interrupted => Ok(INTERRUPTED.into()),
         repaired => {
             // A new process, since AppArmor gives a program its profile when it starts.
             let mut again = repair::own_command(global)?;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -132,10 +132,9 @@ pub(super) enum Repaired {
     Nothing,
     All,
     NotAll,
-    Interrupted,
 }
 
-/// One failure stops no other repair.
+/// One failure stops no other repair, but Ctrl-C does.
 pub(super) async fn offer(global: &Global, checks: &[Check]) -> Result<Repaired> {
     let repairable: Vec<_> = checks.iter().filter(|it| !it.repairs.is_empty()).collect();
     if repairable.is_empty() {
@@ -154,9 +153,7 @@ pub(super) async fn offer(global: &Global, checks: &[Check]) -> Result<Repaired>
     } in repairable
     {
         tty.write(&format!(
-            "
-{topic}: {}
-",
+            "\n{topic}: {}\n",
             message.lines().next().unwrap_or_default()
         ))?;
         for repair in repairs {
@@ -164,7 +161,7 @@ pub(super) async fn offer(global: &Global, checks: &[Check]) -> Result<Repaired>
                 continue;
             }
             repaired = match (repair.carry_out(global), repaired) {
-                (Err(error), _) if error.is::<Interrupted>() => return Ok(Repaired::Interrupted),
+                (Err(error), _) if is_interruption(&error) => return Err(error),
                 (Err(error), _) => {
                     terminal::tell(&format!("error: {error}"));
                     Repaired::NotAll
@@ -177,9 +174,9 @@ pub(super) async fn offer(global: &Global, checks: &[Check]) -> Result<Repaired>
     Ok(repaired)
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("interrupted")]
-struct Interrupted;
+fn is_interruption(error: &anyhow::Error) -> bool {
+    error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::Interrupted)
+}
 
 /// This program, with the same skills and configuration.
 pub(super) fn own_command(global: &Global) -> Result<Command> {
@@ -199,7 +196,7 @@ fn run(command: &mut Command) -> Result<()> {
     // At a hidden prompt, Ctrl-C reaches only the program that asks.
     ensure!(
         status.code().is_some_and(|it| it != i32::from(INTERRUPTED)),
-        Interrupted
+        io::Error::from(io::ErrorKind::Interrupted)
     );
     ensure!(status.success(), "that ended with {status}");
     Ok(())

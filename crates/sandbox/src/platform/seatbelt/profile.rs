@@ -65,15 +65,13 @@ pub fn text(access: &Access, scratch: [&PathBuf; 2], proxy: u16) -> io::Result<S
     );
     write.extend(scratch.map(PathBuf::clone));
     read.extend(SYSTEM.map(PathBuf::from));
-    // Xcode's tools use the rest of its app.
-    read.extend(
-        apple_tools()
-            .map(|it| match it.ends_with("Contents/Developer") {
-                true => it.with_file_name(""),
-                false => it,
-            })
-            .and_then(|it| it.real().ok()),
-    );
+    if let Some(mut tools) = apple_tools() {
+        // Xcode's tools use the rest of its app.
+        if tools.ends_with("Contents/Developer") {
+            tools.pop();
+        }
+        read.push(tools);
+    }
     read.extend(write.clone());
 
     let mut profile = Profile(include_str!("base.sb").into());
