@@ -1,7 +1,8 @@
 //! Symbolic links, which Windows lets a user make only in Developer Mode.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use cap_std::fs::Dir;
 
@@ -38,16 +39,13 @@ pub fn create_in(folder: &Dir, target: &Path, link: &Path) -> io::Result<()> {
     }
 }
 
-/// Makes or replaces a pointer in one step. That is a link for our own use, which is never
-/// followed by the system, and so on Windows is a file that holds the path.
+/// Makes a pointer where nothing is yet. That is a link for our own use, which is never followed
+/// by the system, and so on Windows is a file that holds the path.
 pub fn point(pointer: &Path, target: &Path) -> io::Result<()> {
-    let make = |draft: &Path| match cfg!(unix) {
-        true => create(target, draft),
-        false => fs::write(draft, target.as_os_str().as_encoded_bytes()),
-    };
-    let folder = pointer.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    let draft = tempfile::Builder::new().make_in(folder, make)?;
-    Ok(draft.persist(pointer)?)
+    match cfg!(unix) {
+        true => create(target, pointer),
+        false => fs::File::create_new(pointer)?.write_all(target.as_os_str().as_encoded_bytes()),
+    }
 }
 
 /// Where a pointer leads.

@@ -206,8 +206,9 @@ impl<'a> Staging<'a> {
             shared::sweep(&copies);
         })
         .await;
-        let name = folder.file_name().unwrap_or_default();
-        links::point(&folder.with_file_name(CURRENT), name.as_ref())?;
+        let draft = folder.join(CURRENT);
+        links::point(&draft, folder.file_name().unwrap_or_default().as_ref())?;
+        fs::rename(draft, folder.with_file_name(CURRENT))?;
         self.folder.disable_cleanup(true);
         Ok(())
     }
